@@ -1,0 +1,185 @@
+/* The engine: matching, protocols, credit and progress over any set of lanes. It knows neither MPI
+ * nor libfabric, and takes no lock: weft/driver.h adds threads and waiting.
+ *
+ * The caller owns each operation and keeps it, and its buffer, in place until it ends. One that
+ * ends inside the call that starts it says so by returning true. Any other comes out of
+ * weft_engine_next_completed, exactly once. The engine never calls its user back with a result.
+ *
+ * When data may have been lost (a broken link, no memory, a malformed packet) the engine logs one
+ * message, closes its lanes, and ends every present and future operation as WEFT_FAILED. */
+#ifndef WEFT_ENGINE_H
+#define WEFT_ENGINE_H
+
+#include "weft/card.h"
+#include "weft/lane.h"
+#include "weft/match.h"
+
+struct weft_engine;
+struct weft_peer;
+struct weft_context; /* one communicator's queues */
+struct weft_message; /* an arrival that no receive has taken yet */
+
+/* Bytes that are not one block of host memory. They are visited once, in order. */
+struct weft_stream {
+    /* Returns the bytes written: more than zero if `room` is at least WEFT_STREAM_ELEMENT or all
+     * that remains, but maybe fewer than `room`. */
+    size_t (*pack)(struct weft_stream *stream, void *destination, size_t room);
+    void (*unpack)(struct weft_stream *stream, const void *source, size_t length);
+};
+
+#define WEFT_STREAM_ELEMENT 64
+
+struct weft_buffer {
+    char *base;
+    size_t length;
+    struct weft_stream *stream; /* NULL when the bytes lie at `base` */
+};
+
+enum weft_outcome {
+    WEFT_SUCCEEDED,
+    WEFT_TRUNCATED,
+    WEFT_CANCELLED,
+    WEFT_FAILED
+};
+
+struct weft_operation {
+    struct weft_list link; /* the engine's, until the operation ends */
+    enum weft_outcome outcome;
+    /* The user's: the driver calls it outside its lock. */
+    void (*complete)(struct weft_operation *operation);
+};
+
+struct weft_envelope {
+    uint32_t context; /* as the receiver numbers it; below WEFT_CONTEXT_LIMIT */
+    int32_t source;
+    int32_t tag;
+};
+
+enum weft_send_state {
+    WEFT_SEND_QUEUED,   /* in the backlog, nothing sent */
+    WEFT_SEND_PUSHING,  /* first in the backlog, sending MORE */
+    WEFT_SEND_WAITING,  /* for the receiver's answer */
+    WEFT_SEND_SERVING,  /* sending DATA */
+    WEFT_SEND_SETTLING, /* all given to a lane that only this thread will push */
+};
+
+struct weft_send {
+    struct weft_operation operation;
+    struct weft_buffer buffer;
+    struct weft_envelope envelope;
+    bool synchronous;
+    bool blocking;
+    /* The rest is the engine's. */
+    bool offered;
+    bool answered;
+    enum weft_send_state state;
+    struct weft_peer *peer;
+    size_t sent;
+    size_t pushed;
+    size_t accepted;
+    uint64_t handle;
+    uint64_t receive_handle;
+    struct weft_transfer transfer;
+};
+
+struct weft_receive {
+    struct weft_operation operation;
+    struct weft_buffer buffer;
+    /* The user sets source and tag; once matched they are the message's. */
+    struct weft_match_receive match;
+    size_t length; /* once matched: the bytes that it stores */
+    /* The rest is the engine's. */
+    struct weft_context *posted_in; /* NULL unless it waits for a message */
+    struct weft_peer *peer;
+    size_t arrived; /* through packets, bytes dropped by truncation included */
+    size_t pushed;
+    bool fetching;
+    uint64_t handle;
+    uint64_t send_handle;
+    struct weft_transfer transfer;
+};
+
+struct weft_probe_result {
+    int32_t source;
+    int32_t tag;
+    size_t length;
+};
+
+struct weft_engine_setup {
+    const struct weft_settings *settings; /* both outlive the engine */
+    struct weft_counters *counters;
+    uint64_t name;
+    const char *label; /* copied */
+    /* Returns the card that a process published, for the engine to free, or NULL with `error`. Any
+     * thread that runs the engine may call it. */
+    void *(*fetch_card)(void *directory, uint64_t name, size_t *length, struct weft_error *error);
+    void *directory;
+};
+
+/* Who makes a progress call. It decides how fast a starved sender is given an overdraft. */
+enum weft_caller {
+    WEFT_CALLER_POLLING,
+    WEFT_CALLER_BLOCKED,
+    WEFT_CALLER_HELPER
+};
+
+/* Returns NULL when memory runs out. */
+struct weft_engine *weft_engine_create(const struct weft_engine_setup *setup);
+/* For weft_lane_setup. */
+struct weft_link *weft_engine_introduce(void *engine, uint64_t name);
+/* The engine owns the lane from now on. A pair of processes uses the first lane, in the order of
+ * enum weft_lane_kind, that joins them. */
+void weft_engine_add_lane(struct weft_engine *engine, struct weft_lane *lane);
+/* Promises that something will push the lanes while the program computes. Without it, a send ends
+ * only when its link is settled. */
+void weft_engine_rely_on_helper(struct weft_engine *engine);
+void weft_engine_describe(const struct weft_engine *engine, struct weft_card *card);
+/* Lifts credit. Call it between progress calls until it returns true, or for a limited time. */
+bool weft_engine_drain(struct weft_engine *engine);
+/* Operations that are still open never end. */
+void weft_engine_destroy(struct weft_engine *engine);
+bool weft_engine_has_failed(const struct weft_engine *engine);
+
+/* Finds or makes a peer, which lasts as long as the engine. NULL fails the engine. */
+struct weft_peer *weft_engine_peer(struct weft_engine *engine, uint64_t name);
+
+/* Messages that came early wait in the new context. NULL fails the engine. */
+struct weft_context *weft_engine_open_context(struct weft_engine *engine, uint32_t id);
+/* Drops its unreceived messages. No receive may be posted in it. */
+void weft_engine_close_context(struct weft_engine *engine, struct weft_context *context);
+
+/* A standard send of contiguous bytes with no operation: false means that it cannot leave at once,
+ * and nothing has happened. */
+bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
+                          struct weft_envelope envelope, const void *bytes, size_t length,
+                          bool blocking);
+bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send);
+bool weft_engine_receive(struct weft_engine *engine, struct weft_context *context,
+                         struct weft_receive *receive);
+/* True if the receive was still unmatched: it has then ended, as CANCELLED, inside this call. */
+bool weft_engine_cancel(struct weft_engine *engine, struct weft_receive *receive);
+
+/* Looks for a message. With `claimed` it also takes it out of matching, to be given to
+ * weft_engine_receive_claimed. */
+bool weft_engine_probe(struct weft_engine *engine, struct weft_context *context, int32_t source,
+                       int32_t tag, struct weft_probe_result *result,
+                       struct weft_message **claimed);
+bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message *message,
+                                 struct weft_receive *receive);
+
+/* Handles at most progress_event_count events. Returns whether anything moved. */
+bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
+struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);
+bool weft_engine_has_completed(const struct weft_engine *engine);
+
+/* Whether a lane holds packets back; they must be flushed within coalesce_deadline. */
+bool weft_engine_is_holding(const struct weft_engine *engine);
+void weft_engine_flush(struct weft_engine *engine);
+enum weft_sleep_verdict weft_engine_prepare_sleep(struct weft_engine *engine,
+                                                  enum weft_caller caller,
+                                                  struct weft_sleep *sleep);
+
+/* Logs the posted receives, unmatched messages and unfinished sends. */
+void weft_engine_report_stall(struct weft_engine *engine, uint64_t seconds);
+
+#endif

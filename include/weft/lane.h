@@ -1,0 +1,172 @@
+/* A lane is a way to reach peers. It carries packets reliably and in order, and moves large
+ * contiguous buffers without packets. It knows nothing of matching or credit.
+ *
+ * The engine calls a lane from one thread at a time, though not always the same one. No call
+ * blocks on the network or spins: "no room" is an ordinary result. */
+#ifndef WEFT_LANE_H
+#define WEFT_LANE_H
+
+#include <poll.h>
+
+#include "weft/counters.h"
+#include "weft/wire.h"
+
+/* Every lane takes a payload of this size. */
+#define WEFT_MIN_PACKET_LIMIT 256
+
+struct weft_lane;
+
+/* One end of the path to one peer. A lane embeds it in its own state and frees it on destroy. */
+struct weft_link {
+    struct weft_lane *lane;
+    struct weft_peer *peer; /* the engine's; the lane leaves it alone */
+};
+
+/* How long a lane may hold a packet back so that it can share a send with later ones. */
+enum weft_urgency {
+    WEFT_SEND_NOW,      /* not at all: it takes whatever is held for this link with it */
+    WEFT_SEND_BY_FLUSH, /* the caller will probably wait soon, and so flush */
+    WEFT_SEND_BLOCKING, /* a blocking send: the program may now compute until the deadline */
+    WEFT_SEND_WITH_NEXT /* another packet or a flush follows at once, so always hold it */
+};
+
+/* Contiguous bytes that move without packets: offered by a sender, fetched by a receiver. The
+ * engine fills the first three fields. */
+struct weft_transfer {
+    char *base;
+    size_t length;
+    uint64_t cookie; /* comes back in the event that ends the transfer */
+    void *state;     /* the lane's */
+};
+
+enum weft_event_kind {
+    WEFT_EVENT_PACKET,
+    WEFT_EVENT_OFFER_TAKEN, /* all that the peer fetches has left the buffer; the offer is gone */
+    WEFT_EVENT_FETCHED,
+    WEFT_EVENT_FETCH_FAILED, /* the buffer holds junk, the offer stands and the link is sound */
+    WEFT_EVENT_BROKEN /* data may be lost; `payload` is the text that says why and what to try */
+};
+
+/* Pointers in an event hold until the lane's next `release`. They need not be aligned. */
+struct weft_event {
+    enum weft_event_kind kind;
+    uint32_t length;        /* of the payload */
+    struct weft_link *link; /* may be NULL in BROKEN */
+    const void *payload;
+    union {
+        struct weft_header header;
+        uint64_t cookie;
+    };
+};
+
+/* What a thread is about to sleep on. Lanes add descriptors and may shorten the timeout. */
+struct weft_sleep {
+    struct pollfd descriptors[WEFT_MAX_RAILS + 4];
+    int count;
+    uint64_t timeout;
+};
+
+enum weft_sleep_verdict {
+    WEFT_SLEEP_READY,   /* anything new will wake a descriptor or is due after the timeout */
+    WEFT_SLEEP_NOT_YET, /* poll again first */
+    WEFT_SLEEP_NEVER    /* the lane has nothing to sleep on and must be polled */
+};
+
+enum weft_reach {
+    WEFT_REACHED,
+    WEFT_OUT_OF_REACH, /* this lane does not join the two; both ends reach the same verdict */
+    WEFT_REACH_FAILED  /* it should have: out of memory or descriptors, say */
+};
+
+/* A peer as its modex card describes it to one lane. Nothing in it outlives the call. */
+struct weft_contact {
+    uint64_t name;
+    const char *label; /* "rank 3 on node17", for messages */
+    const void *card;  /* what the peer's lane published: unaligned and to be validated */
+    size_t card_length;
+};
+
+struct weft_lane_operations {
+    /* Makes the link, without waiting for the network. Fills `error` unless it returns REACHED. */
+    enum weft_reach (*connect)(struct weft_lane *lane, const struct weft_contact *contact,
+                               struct weft_link **link, struct weft_error *error);
+
+    /* Copies a packet in. False means no room for now. From then on the packet is the lane's to
+     * deliver, even if the connection is still being made. */
+    bool (*send)(struct weft_link *link, struct weft_header header, const void *payload,
+                 size_t length, enum weft_urgency urgency);
+    /* The same in two steps, for a payload that is built in place: NULL means no room for now.
+     * `commit` follows a successful `reserve` at once, with at most the length reserved. */
+    void *(*reserve)(struct weft_link *link, size_t length);
+    void (*commit)(struct weft_link *link, struct weft_header header, size_t length,
+                   enum weft_urgency urgency);
+    /* Sends what is held and clears `holding`. */
+    void (*flush)(struct weft_lane *lane);
+    /* Whether every packet given so far will arrive even if this process never calls again. */
+    bool (*is_settled)(struct weft_link *link);
+
+    /* Lets the peer fetch the buffer, or its beginning. False means: use packets. The transfer
+     * stays in place until OFFER_TAKEN or `withdraw`. */
+    bool (*offer)(struct weft_link *link, struct weft_transfer *transfer,
+                  struct weft_ticket *ticket);
+    /* Ends an offer that the peer has not fetched, or has finished with. */
+    void (*withdraw)(struct weft_link *link, struct weft_transfer *transfer);
+    /* Fills the buffer, whose length is above zero and at most the length offered. False means: use
+     * packets. The transfer stays in place until FETCHED or FETCH_FAILED. */
+    bool (*fetch)(struct weft_link *link, struct weft_transfer *transfer,
+                  struct weft_ticket ticket);
+
+    /* Stores at most `capacity` events and returns how many. It reads each completion queue at most
+     * once, takes at most `capacity` completions in all, and stops reading once it has any. Sets
+     * `*worked` if anything moved, even with no event to show, and otherwise leaves it alone. */
+    int (*poll)(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
+    /* Follows each poll that returned events, once they are handled; sends may come between. */
+    void (*release)(struct weft_lane *lane);
+    enum weft_sleep_verdict (*prepare_sleep)(struct weft_lane *lane, struct weft_sleep *sleep);
+
+    /* Called again and again at the end, between polls: true once the lane may be destroyed
+     * without loss to any peer that is still listening. */
+    bool (*drain)(struct weft_lane *lane);
+    /* Frees the lane and its links, with whatever is in flight. No buffer is touched afterwards. */
+    void (*destroy)(struct weft_lane *lane);
+};
+
+struct weft_lane {
+    struct weft_lane_operations operations;
+    enum weft_lane_kind kind;
+    bool holding; /* a packet waits for `flush`, which the engine calls by the deadline */
+    /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
+     * gives it the helper thread, and polls it less often while it is quiet. */
+    bool is_network;
+    bool reports_offer_taken; /* always, so the engine need not tell the sender */
+
+    size_t packet_limit;  /* the largest payload */
+    size_t fragment_size; /* the best payload for the pieces of a longer message */
+    size_t eager_limit;   /* larger messages wait for their receive */
+    size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
+    size_t window;        /* credit that each peer starts with */
+
+    const void *card; /* what peers need to connect */
+    size_t card_length;
+    char description[256]; /* for people: the provider and rails, say */
+};
+
+/* What a lane is opened with. It may keep a copy; all that it points to outlives the lane. */
+struct weft_lane_setup {
+    const struct weft_settings *settings;
+    struct weft_counters *counters;
+    uint64_t name;   /* this process, unique among all that it can meet */
+    int local_rank;  /* among this job's processes on this host */
+    int local_count; /* of them */
+    void *topology;  /* a loaded hwloc_topology_t, or NULL for the lane to load its own */
+    /* The one call upward, for a packet from a name that has no link yet. It runs the lane's
+     * `connect` and returns the link, or NULL, and then the packet is dropped. */
+    struct weft_link *(*introduce)(void *engine, uint64_t name);
+    void *engine;
+};
+
+/* Each returns NULL and fills `error` on failure. */
+struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft_error *error);
+struct weft_lane *weft_ofi_open(const struct weft_lane_setup *setup, struct weft_error *error);
+
+#endif

@@ -1,0 +1,79 @@
+/* The packets that two engines exchange, on any lane, in host byte order.
+ *
+ * A packet is a header and a payload, whose length the lane knows. Packets from one peer arrive in
+ * the order sent.
+ *
+ *   Small message      sender --- EAGER (all bytes) ------------------------------> receiver
+ *
+ *   Any other          sender --- START (weft_start, first bytes) ----------------> receiver
+ *                             --- MORE ... until `pushed` bytes have gone -------->
+ *   If START carries a handle, the receiver answers once it has matched, in one of two ways:
+ *     through packets         <-- ACCEPT (length it will take, maybe none) -------
+ *                             --- DATA ... from `pushed` up to that length ------->
+ *     through the lane        <== the lane fetches the rest by START's ticket ====
+ *                             <-- ACCEPT (length 0), if the lane cannot tell the sender itself
+ *   A fetch that fails starts again through packets.
+ *
+ *   Credit             sender --- STARVED (out of credit) ------------------------> receiver
+ *                             <-- CREDIT, or the credit field of any packet ------
+ *
+ * No EAGER or START comes between a START and its last MORE; other packets may. */
+#ifndef WEFT_WIRE_H
+#define WEFT_WIRE_H
+
+#include "weft/base.h"
+
+/* Covers everything that crosses between processes, the lanes' formats included. */
+#define WEFT_WIRE_VERSION 1
+
+#define WEFT_CONTEXT_LIMIT (1 << 20)
+/* No lane's eager limit, and so no `pushed`, is larger. */
+#define WEFT_MAX_EAGER_LIMIT (4 * WEFT_MIB)
+
+enum weft_packet_kind {
+    WEFT_PACKET_EAGER = 1,
+    WEFT_PACKET_START,
+    WEFT_PACKET_MORE,
+    WEFT_PACKET_ACCEPT,
+    WEFT_PACKET_DATA,
+    WEFT_PACKET_STARVED,
+    WEFT_PACKET_CREDIT
+};
+
+/* Sixteen bytes, so that it is passed in two registers. */
+struct weft_header {
+    uint32_t kind : 8;
+    uint32_t context : 24; /* EAGER and START */
+    uint32_t credit;       /* bytes granted to the packet's receiver */
+    union {
+        struct {
+            int32_t source;
+            int32_t tag;
+        };               /* EAGER and START */
+        uint64_t handle; /* ACCEPT: the send's; DATA: the receive's */
+    };
+};
+
+/* What a lane needs to fetch an offered buffer. `key` is never zero in a real offer. */
+struct weft_ticket {
+    uint64_t key;
+    uint64_t address;
+};
+
+struct weft_start {
+    uint64_t length;
+    uint64_t pushed; /* bytes that come unasked, here and in MORE */
+    uint64_t handle; /* 0 when the sender wants no answer; then pushed == length */
+    struct weft_ticket ticket;
+};
+
+struct weft_accept {
+    uint64_t length; /* no DATA follows if this is at most `pushed` */
+    uint64_t handle; /* for the DATA packets */
+};
+
+_Static_assert(sizeof(struct weft_header) == 16, "the header is part of the wire format");
+_Static_assert(sizeof(struct weft_start) == 40, "START is part of the wire format");
+_Static_assert(sizeof(struct weft_accept) == 16, "ACCEPT is part of the wire format");
+
+#endif
