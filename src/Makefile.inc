@@ -1,0 +1,47 @@
+# The sources by layer. A test that needs its own flags (a sanitizer, a simulated clock) compiles
+# these lists again; any other links the libraries below.
+
+clock_sources = src/base/clock.c
+
+base_sources = \
+    src/base/log.c \
+    src/base/table.c
+
+match_sources =
+
+policy_sources =
+
+proto_sources =
+
+driver_sources =
+
+shm_sources =
+
+ofi_sources =
+
+mtl_sources = \
+    src/mtl/parameters.h
+
+# One library for each set of outside headers, so that no layer is given another's.
+noinst_LIBRARIES += libweft-core.a libweft-shm.a libweft-ofi.a
+
+libweft_core_a_SOURCES = $(clock_sources) $(base_sources) $(match_sources) $(policy_sources) \
+    $(proto_sources) $(driver_sources)
+
+libweft_shm_a_SOURCES = $(shm_sources)
+libweft_shm_a_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
+
+libweft_ofi_a_SOURCES = $(ofi_sources)
+libweft_ofi_a_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS) $(HWLOC_CFLAGS)
+
+# libfabric is left out on purpose: the ofi lane loads it when a job needs it.
+weft_libraries = libweft-ofi.a libweft-shm.a libweft-core.a
+weft_system_libraries = $(HWLOC_LIBS) -ldl -lm
+
+# A "program" linked with -shared is a loadable module, with no need for libtool.
+component_PROGRAMS = component/mca_mtl_weft.so
+component_mca_mtl_weft_so_SOURCES = $(mtl_sources)
+component_mca_mtl_weft_so_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CFLAGS) $(HWLOC_CFLAGS)
+component_mca_mtl_weft_so_LDFLAGS = -shared -Wl,-z,defs -Wl,--as-needed
+component_mca_mtl_weft_so_LDADD = $(weft_libraries) $(OMPI_LIBS) $(weft_system_libraries)
+component_mca_mtl_weft_so_SHORTNAME = mtl
