@@ -7,7 +7,10 @@ base_sources = \
     src/base/log.c \
     src/base/table.c
 
-match_sources =
+match_sources = \
+    src/match/index.c \
+    src/match/index.h \
+    src/match/match.c
 
 policy_sources =
 

@@ -1,5 +1,5 @@
 /* The posted and unexpected queues of one communicator. No I/O, no locks; entries are embedded in
- * their owners' structures. Every operation takes constant time, wildcards included. */
+ * their owners' structures. Every operation takes amortised constant time, wildcards included. */
 #ifndef WEFT_MATCH_H
 #define WEFT_MATCH_H
 
@@ -9,18 +9,43 @@
 /* Matches every tag that is not negative: Open MPI's collectives use the negative ones. */
 #define WEFT_ANY_TAG (-1)
 
+/* Messages can be indexed by envelope, by tag and by source. */
+#define WEFT_MATCH_INDEXES 3
+
+/* An entry's place in one index. It is not touched while its queue has no such index. */
+struct weft_match_node {
+    struct weft_match_node *chain; /* the oldest entry of the bucket's next key */
+    struct weft_list twins;        /* the entries with this key, a ring in order of age */
+};
+
+/* In both kinds of entry the owner sets source and tag before adding it, and nothing else. */
 struct weft_match_receive {
-    int32_t source; /* set by the owner before posting */
+    int32_t source;
     int32_t tag;
+    struct weft_list order;
+    struct weft_match_node node;
+    uint64_t sequence; /* while indexed: decides between an exact receive and a wildcard */
 };
 
 struct weft_match_message {
-    int32_t source; /* set by the owner before adding */
+    int32_t source;
     int32_t tag;
+    struct weft_list order;
+    struct weft_match_node nodes[WEFT_MATCH_INDEXES];
 };
 
+struct weft_match_queue {
+    struct weft_list order; /* every entry, oldest first */
+    size_t count;
+    struct weft_match_index *indexes[WEFT_MATCH_INDEXES]; /* NULL until needed */
+};
+
+/* No receive accepts both a program's tag and a collective's, so each has queues of its own. */
 struct weft_matcher {
-    int unused;
+    struct {
+        struct weft_match_queue receives;
+        struct weft_match_queue messages;
+    } spaces[2];
 };
 
 void weft_match_init(struct weft_matcher *matcher);
