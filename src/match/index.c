@@ -7,6 +7,10 @@ enum {
     SMALLEST_SIZE_BITS = 7
 };
 
+#ifdef WEFT_MATCH_COUNT_STEPS
+uint64_t weft_match_steps;
+#endif
+
 /* Tags that are close land in buckets that are close, and never in the same one, so a deep queue of
  * consecutive tags is walked at the speed of the prefetcher. Each run of `size` tags of each source
  * starts at a scrambled bucket, which makes any stride no worse than random keys. */
