@@ -12,7 +12,11 @@ match_sources = \
     src/match/index.h \
     src/match/match.c
 
-policy_sources =
+policy_sources = \
+    src/policy/setting.h \
+    src/policy/setting_value.c \
+    src/policy/settings.c \
+    src/policy/settings_read.c
 
 proto_sources =
 
@@ -23,6 +27,8 @@ shm_sources =
 ofi_sources =
 
 mtl_sources = \
+    src/mtl/counters.c \
+    src/mtl/parameters.c \
     src/mtl/parameters.h
 
 # One library for each set of outside headers, so that no layer is given another's.
