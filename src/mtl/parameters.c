@@ -36,10 +36,12 @@ bool weft_selection_names(const char *component_name)
     char **names = NULL;
     bool named = false;
     if (mca_base_component_parse_requested(ompi_mtl_base_framework.framework_selection, &includes,
-                                           &names) != OPAL_SUCCESS)
+                                           &names) != OPAL_SUCCESS) {
         return false;
-    for (int index = 0; index < opal_argv_count(names); index++)
+    }
+    for (int index = 0; index < opal_argv_count(names); index++) {
         named = named || strcmp(names[index], component_name) == 0;
+    }
     opal_argv_free(names);
     return includes && named;
 }
@@ -48,9 +50,10 @@ static int register_setting(const mca_base_component_t *component,
                             const struct weft_setting *setting, char **text)
 {
     char stock[256] = "";
-    if (setting->stock_names[0] != NULL)
+    if (setting->stock_names[0] != NULL) {
         snprintf(stock, sizeof(stock), " Unless this is set, %s and %s are obeyed.",
                  setting->stock_names[0], setting->stock_names[1]);
+    }
     char description[2 * sizeof(struct weft_text)];
     snprintf(description, sizeof(description), "%s Value: %s.%s", setting->description,
              weft_setting_range(setting).text, stock);
@@ -65,8 +68,9 @@ int weft_parameters_register(const mca_base_component_t *component)
 {
     for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
         int result = register_setting(component, &weft_setting_table[index], &texts[index]);
-        if (result < 0)
+        if (result < 0) {
             return result;
+        }
     }
     return OMPI_SUCCESS;
 }
@@ -77,8 +81,9 @@ static void gather(char *name, const char *value)
     char *value_copy = strdup(value != NULL ? value : "");
     struct weft_assignment *entries =
         reallocarray(gathered.entries, gathered.count + 1, sizeof(*entries));
-    if (entries != NULL)
+    if (entries != NULL) {
         gathered.entries = entries;
+    }
     if (name == NULL || value_copy == NULL || entries == NULL) {
         free(name);
         free(value_copy);
@@ -94,8 +99,9 @@ static const char *variable_text(const char *name, mca_base_var_source_t *source
     int index = 0;
     const char **value = NULL;
     if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS ||
-        mca_base_var_get_value(index, (const void *)&value, source, NULL) != OPAL_SUCCESS)
+        mca_base_var_get_value(index, (const void *)&value, source, NULL) != OPAL_SUCCESS) {
         return NULL;
+    }
     return *value;
 }
 
@@ -107,8 +113,9 @@ static void gather_registered(void)
         snprintf(name, sizeof(name), WEFT_SETTING_PREFIX "%s", weft_setting_table[index].name);
         mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
         const char *text = variable_text(name, &source);
-        if (source != MCA_BASE_VAR_SOURCE_DEFAULT)
+        if (source != MCA_BASE_VAR_SOURCE_DEFAULT) {
             gather(strdup(name), text);
+        }
     }
 }
 
@@ -118,8 +125,9 @@ static void gather_environment(void)
     size_t prefix_length = strlen(ENVIRONMENT_PREFIX);
     for (char **entry = environ; *entry != NULL; entry++) {
         const char *equals = strchr(*entry, '=');
-        if (equals == NULL || strncmp(*entry, ENVIRONMENT_PREFIX, prefix_length) != 0)
+        if (equals == NULL || strncmp(*entry, ENVIRONMENT_PREFIX, prefix_length) != 0) {
             continue;
+        }
         const char *name = *entry + prefix_length;
         gather(strndup(name, (size_t)(equals - name)), equals + 1);
     }
@@ -145,11 +153,13 @@ static void gather_file(const char *path)
 static void gather_files(const char *variable_with_paths)
 {
     const char *text = variable_text(variable_with_paths, NULL);
-    if (text == NULL || strcmp(text, "none") == 0)
+    if (text == NULL || strcmp(text, "none") == 0) {
         return;
+    }
     char **paths = opal_argv_split(text, ',');
-    for (int index = 0; index < opal_argv_count(paths); index++)
+    for (int index = 0; index < opal_argv_count(paths); index++) {
         gather_file(paths[index]);
+    }
     opal_argv_free(paths);
 }
 

@@ -73,8 +73,9 @@ static char *trim(char *text)
 {
     text += strspn(text, SPACES_AND_QUOTES);
     size_t length = strcspn(text, "#");
-    while (length > 0 && strchr(SPACES_AND_QUOTES, text[length - 1]) != NULL)
+    while (length > 0 && strchr(SPACES_AND_QUOTES, text[length - 1]) != NULL) {
         length--;
+    }
     text[length] = '\0';
     return text;
 }
@@ -82,8 +83,9 @@ static char *trim(char *text)
 /* "64", "0x40" or "1.5", then a unit. A fraction must come to a whole number. */
 static bool parse_quantity(const struct word *units, const char *text, uint64_t *value)
 {
-    if (strspn(text, DIGITS) == 0)
+    if (strspn(text, DIGITS) == 0) {
         return false;
+    }
     char *rest = NULL;
     bool is_hexadecimal = strncasecmp(text, "0x", 2) == 0;
     uint64_t digits = strtoull(text, &rest, is_hexadecimal ? 16 : 10);
@@ -92,14 +94,16 @@ static bool parse_quantity(const struct word *units, const char *text, uint64_t 
         for (rest++; strspn(rest, DIGITS) > 0; rest++) {
             if (__builtin_mul_overflow(digits, 10, &digits) ||
                 __builtin_add_overflow(digits, *rest - '0', &digits) ||
-                __builtin_mul_overflow(divisor, 10, &divisor))
+                __builtin_mul_overflow(divisor, 10, &divisor)) {
                 return false;
+            }
         }
     }
     uint64_t unit = 0;
     if (!look_up(units, rest + strspn(rest, SPACES), &unit) ||
-        __builtin_mul_overflow(digits, unit, &digits) || digits % divisor != 0)
+        __builtin_mul_overflow(digits, unit, &digits) || digits % divisor != 0) {
         return false;
+    }
     *value = digits / divisor;
     return true;
 }
@@ -112,12 +116,14 @@ static bool parse_lanes(char *text, uint64_t *value)
     for (char *name = strtok_r(text + excludes, SEPARATORS, &position); name != NULL;
          name = strtok_r(NULL, SEPARATORS, &position)) {
         uint64_t lane = 0;
-        if (!look_up(lane_words, name, &lane))
+        if (!look_up(lane_words, name, &lane)) {
             return false;
+        }
         named |= lane;
     }
-    if (named != 0)
+    if (named != 0) {
         named = (excludes ? ~named & ((1U << WEFT_LANE_KINDS) - 1) : named) | 1U << WEFT_LANE_SELF;
+    }
     *value = named;
     return true;
 }
@@ -127,8 +133,9 @@ static bool parse_list(char *text, char **list)
 {
     struct weft_text joined = {""};
     bool excludes = text[0] == '^';
-    if (strchr(text + excludes, '^') != NULL)
+    if (strchr(text + excludes, '^') != NULL) {
         return false;
+    }
     size_t length = 0;
     char *position = NULL;
     for (char *entry = strtok_r(text + excludes, SEPARATORS, &position); entry != NULL;
@@ -138,10 +145,12 @@ static bool parse_list(char *text, char **list)
                                    length > 0 ? "," : before, entry);
     }
     char *copy = length > 0 ? strdup(joined.text) : "";
-    if (copy == NULL)
+    if (copy == NULL) {
         return false;
-    if (*list != NULL && **list != '\0')
+    }
+    if (*list != NULL && **list != '\0') {
         free(*list);
+    }
     *list = copy;
     return true;
 }
@@ -157,14 +166,16 @@ static bool parse_value(const struct weft_setting *setting, char *text, void *fi
     case WEFT_SETTING_WAIT_MODE:
         return look_up(wait_words, text, field);
     case WEFT_SETTING_SWITCH:
-        if (!look_up(switch_words, text, &value))
+        if (!look_up(switch_words, text, &value)) {
             return false;
+        }
         *(bool *)field = value != 0;
         return true;
     default:
         if (!parse_quantity(words_of_kind[setting->kind], text, &value) ||
-            value < setting->minimum || value > setting->maximum)
+            value < setting->minimum || value > setting->maximum) {
             return false;
+        }
         *(uint64_t *)field = value;
         return true;
     }
@@ -174,17 +185,19 @@ bool weft_setting_parse(const struct weft_setting *setting, const char *name, co
                         struct weft_settings *settings, struct weft_error *error)
 {
     struct weft_text copy;
-    if (strlen(text) >= sizeof(copy.text))
+    if (strlen(text) >= sizeof(copy.text)) {
         return weft_error_set(error, "%s is too long: give at most %zu characters", name,
                               sizeof(copy.text) - 1);
+    }
     snprintf(copy.text, sizeof(copy.text), "%s", text);
     char *trimmed = trim(copy.text);
     if (*trimmed == '\0') {
         snprintf(copy.text, sizeof(copy.text), "%s", setting->default_text);
         trimmed = copy.text;
     }
-    if (parse_value(setting, trimmed, (char *)settings + setting->offset))
+    if (parse_value(setting, trimmed, (char *)settings + setting->offset)) {
         return true;
+    }
     return weft_error_set(error, "%s cannot be \"%.200s\": give %s (the default is %s)", name, text,
                           weft_setting_range(setting).text,
                           *setting->default_text != '\0' ? setting->default_text : "unset");
@@ -192,8 +205,9 @@ bool weft_setting_parse(const struct weft_setting *setting, const char *name, co
 
 static struct weft_text format_quantity(const struct word *units, uint64_t value)
 {
-    while (units->value > 1 && (value == 0 || value % units->value != 0))
+    while (units->value > 1 && (value == 0 || value % units->value != 0)) {
         units++;
+    }
     struct weft_text result;
     snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s", value / units->value, units->word);
     return result;
@@ -201,8 +215,9 @@ static struct weft_text format_quantity(const struct word *units, uint64_t value
 
 static struct weft_text format_choice(const struct word *words, uint64_t value)
 {
-    while (words->value != value)
+    while (words->value != value) {
         words++;
+    }
     struct weft_text result;
     snprintf(result.text, sizeof(result.text), "%s", words->word);
     return result;
@@ -213,9 +228,10 @@ static struct weft_text format_lanes(uint64_t lanes)
     struct weft_text result = {""};
     size_t length = 0;
     for (const struct word *lane = lane_words; lane->word != NULL; lane++) {
-        if ((lanes & lane->value) != 0)
+        if ((lanes & lane->value) != 0) {
             length += (size_t)snprintf(result.text + length, sizeof(result.text) - length, "%s%s",
                                        length > 0 ? "," : "", lane->word);
+        }
     }
     return result;
 }

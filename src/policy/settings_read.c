@@ -33,8 +33,9 @@ static size_t edit_distance(const char *typed, const char *name)
 {
     size_t length = strlen(name);
     size_t row[LONGEST_NAME];
-    for (size_t column = 0; column < LONGEST_NAME; column++)
+    for (size_t column = 0; column < LONGEST_NAME; column++) {
         row[column] = column;
+    }
     for (size_t line = 0; typed[line] != '\0' && line < LONGEST_NAME; line++) {
         size_t diagonal = row[0]++;
         for (size_t column = 1; column <= length; column++) {
@@ -67,11 +68,13 @@ static bool check_name(const char *name, struct weft_error *error)
 {
     const char *prefix = has_prefix(name, "weft_") ? "weft_" : WEFT_SETTING_PREFIX;
     /* Most components have a priority, and people raise it by habit. Weft wins by being named. */
-    if (!has_prefix(name, prefix) || strcmp(name, WEFT_SETTING_PREFIX "priority") == 0)
+    if (!has_prefix(name, prefix) || strcmp(name, WEFT_SETTING_PREFIX "priority") == 0) {
         return true;
+    }
     for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
-        if (is_name_of(&weft_setting_table[index], name))
+        if (is_name_of(&weft_setting_table[index], name)) {
             return true;
+        }
     }
     return weft_error_set(error,
                           "there is no parameter %.200s: did you mean " WEFT_SETTING_PREFIX
@@ -83,8 +86,9 @@ static const struct weft_assignment *find_own(const struct reading *reading,
                                               const struct weft_setting *setting)
 {
     for (size_t index = 0; index < reading->count; index++) {
-        if (is_name_of(setting, reading->given[index].name))
+        if (is_name_of(setting, reading->given[index].name)) {
             return &reading->given[index];
+        }
     }
     return NULL;
 }
@@ -95,8 +99,9 @@ static const struct weft_assignment *find_stock(const struct reading *reading,
     for (size_t index = 0; index < reading->count; index++) {
         for (size_t stock = 0; stock < WEFT_MAX_STOCK_NAMES; stock++) {
             const char *name = setting->stock_names[stock];
-            if (name != NULL && strcmp(name, reading->given[index].name) == 0)
+            if (name != NULL && strcmp(name, reading->given[index].name) == 0) {
                 return &reading->given[index];
+            }
         }
     }
     return NULL;
@@ -133,8 +138,9 @@ static const char *common_entry(const char *first, const char *second)
         size_t length = strcspn(first, ",");
         for (const char *other = second; *other != '\0'; other += strspn(other, ",")) {
             size_t other_length = strcspn(other, ",");
-            if (length == other_length && strncasecmp(first, other, length) == 0)
+            if (length == other_length && strncasecmp(first, other, length) == 0) {
                 return first;
+            }
             other += other_length;
         }
         first += length;
@@ -148,10 +154,11 @@ static bool reconcile_lists(const struct reading *reading, const struct weft_set
 {
     const char *included = list_of(reading, include);
     const char *excluded = list_of(reading, exclude);
-    if (*excluded == '^')
+    if (*excluded == '^') {
         return weft_error_set(reading->error,
                               WEFT_SETTING_PREFIX "%s already excludes what it lists: drop the ^",
                               exclude->name);
+    }
     if (*included == '^') {
         char both[2 * sizeof(struct weft_text)];
         snprintf(both, sizeof(both), "%s,%s", included + 1, excluded);
@@ -173,25 +180,30 @@ static bool read_lists(const struct reading *reading, const struct weft_setting 
     const struct weft_assignment *included = find_own(reading, include);
     const struct weft_assignment *excluded = find_own(reading, exclude);
     bool is_stock = included == NULL && excluded == NULL;
-    if (!apply(reading, include, is_stock ? find_stock(reading, include) : included))
+    if (!apply(reading, include, is_stock ? find_stock(reading, include) : included)) {
         return false;
-    if (is_stock && *list_of(reading, include) == '\0')
+    }
+    if (is_stock && *list_of(reading, include) == '\0') {
         excluded = find_stock(reading, exclude);
+    }
     return apply(reading, exclude, excluded) && reconcile_lists(reading, include, exclude);
 }
 
 static bool read_all(const struct reading *reading)
 {
     for (size_t index = 0; index < reading->count; index++) {
-        if (!check_name(reading->given[index].name, reading->error))
+        if (!check_name(reading->given[index].name, reading->error)) {
             return false;
+        }
     }
     for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
         const struct weft_setting *setting = &weft_setting_table[index];
         /* In the table, each include list is followed by its exclude list. */
         bool is_pair = setting->kind == WEFT_SETTING_LIST;
-        if (!(is_pair ? read_lists(reading, setting, setting + 1) : read_single(reading, setting)))
+        if (!(is_pair ? read_lists(reading, setting, setting + 1)
+                      : read_single(reading, setting))) {
             return false;
+        }
         index += is_pair;
     }
     return true;
@@ -201,8 +213,9 @@ bool weft_settings_read(struct weft_settings *settings, const struct weft_assign
                         size_t count, struct weft_error *error)
 {
     weft_settings_set_defaults(settings);
-    if (read_all(&(struct reading){settings, given, count, error}))
+    if (read_all(&(struct reading){settings, given, count, error})) {
         return true;
+    }
     weft_settings_release(settings);
     return false;
 }

@@ -32,7 +32,8 @@ test_unit_core_LDADD = libweft-checked.a $(CHECK_LIBS) -lm
 check_PROGRAMS += test/unit/product
 TESTS += test/unit/product
 test_unit_product_SOURCES = $(unit_harness) \
-    test/unit/list.c
+    test/unit/list.c \
+    test/unit/settings.c
 test_unit_product_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS) $(FABRIC_CFLAGS) \
     $(HWLOC_CFLAGS)
 test_unit_product_LDADD = $(weft_libraries) $(CHECK_LIBS) $(weft_system_libraries)
