@@ -17,7 +17,10 @@ TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh include
 
+dist_man_MANS = docs/man/weft-info.1 docs/man/weft.7
+
 include src/Makefile.inc
+include src/tools/Makefile.inc
 
 if BUILD_TESTS
 include test/unit/Makefile.inc
@@ -25,6 +28,12 @@ include test/sim/Makefile.inc
 include test/mpi/Makefile.inc
 include test/bench/Makefile.inc
 endif
+
+# An installation into the home directory may have made these.
+uninstall-hook:
+	case '$(componentdir)' in */.openmpi/components) \
+	    rmdir '$(DESTDIR)$(componentdir)' "$$(dirname '$(DESTDIR)$(componentdir)')" 2>/dev/null || :;; \
+	esac
 
 # distcheck may write only below its own prefix.
 AM_DISTCHECK_CONFIGURE_FLAGS = MPICC='$(MPICC)' --with-component-dir='$${libdir}/openmpi'

@@ -1,0 +1,14 @@
+# weft-info is built from the component's own code, so that what it says is what a job does.
+bin_PROGRAMS += weft-info
+weft_info_SOURCES = \
+    src/mtl/parameters.c \
+    src/mtl/standalone.c \
+    src/mtl/standalone.h \
+    src/tools/open_mpi.c \
+    src/tools/report.c \
+    src/tools/report.h \
+    src/tools/sections.h \
+    src/tools/weft_info.c
+weft_info_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CFLAGS) $(HWLOC_CFLAGS)
+weft_info_LDFLAGS = -Wl,--as-needed
+weft_info_LDADD = $(weft_libraries) $(OMPI_LIBS) $(weft_system_libraries)
