@@ -18,7 +18,21 @@ policy_sources = \
     src/policy/settings.c \
     src/policy/settings_read.c
 
-proto_sources =
+proto_sources = \
+    src/proto/buffer.h \
+    src/proto/card.c \
+    src/proto/credit.c \
+    src/proto/engine.c \
+    src/proto/failure.c \
+    src/proto/message.c \
+    src/proto/peer.c \
+    src/proto/progress.c \
+    src/proto/receive.c \
+    src/proto/reply.c \
+    src/proto/report.c \
+    src/proto/self.c \
+    src/proto/send.c \
+    src/proto/state.h
 
 driver_sources =
 

@@ -61,6 +61,7 @@ enum weft_send_state {
     WEFT_SEND_WAITING,  /* for the receiver's answer */
     WEFT_SEND_SERVING,  /* sending DATA */
     WEFT_SEND_SETTLING, /* all given to a lane that only this thread will push */
+    WEFT_SEND_ENDED
 };
 
 struct weft_send {
@@ -70,15 +71,14 @@ struct weft_send {
     bool synchronous;
     bool blocking;
     /* The rest is the engine's. */
-    bool offered;
-    bool answered;
     enum weft_send_state state;
     struct weft_peer *peer;
     size_t sent;
     size_t pushed;
     size_t accepted;
-    uint64_t handle;
+    uint64_t handle; /* 0 when no answer is due */
     uint64_t receive_handle;
+    struct weft_ticket ticket;
     struct weft_transfer transfer;
 };
 
@@ -92,7 +92,7 @@ struct weft_receive {
     struct weft_context *posted_in; /* NULL unless it waits for a message */
     struct weft_peer *peer;
     size_t arrived; /* through packets, bytes dropped by truncation included */
-    size_t pushed;
+    size_t expected;
     bool fetching;
     uint64_t handle;
     uint64_t send_handle;
@@ -120,6 +120,7 @@ struct weft_engine_setup {
 enum weft_caller {
     WEFT_CALLER_POLLING,
     WEFT_CALLER_BLOCKED,
+    WEFT_CALLER_SPINNING, /* blocked, and back within nanoseconds: a quiet network may be skipped */
     WEFT_CALLER_HELPER
 };
 

@@ -109,7 +109,8 @@ struct weft_lane_operations {
      * stays in place until OFFER_TAKEN or `withdraw`. */
     bool (*offer)(struct weft_link *link, struct weft_transfer *transfer,
                   struct weft_ticket *ticket);
-    /* Ends an offer that the peer has not fetched, or has finished with. */
+    /* Ends an offer that the peer has not fetched, or has finished with. So a poll must list an
+     * OFFER_TAKEN before any packet that the peer sent after its fetch. */
     void (*withdraw)(struct weft_link *link, struct weft_transfer *transfer);
     /* Fills the buffer, whose length is above zero and at most the length offered. False means: use
      * packets. The transfer stays in place until FETCHED or FETCH_FAILED. */
@@ -144,7 +145,7 @@ struct weft_lane {
     size_t fragment_size; /* the best payload for the pieces of a longer message */
     size_t eager_limit;   /* larger messages wait for their receive */
     size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
-    size_t window;        /* credit that each peer starts with */
+    size_t window;        /* credit that keeps a link busy; a peer's window may grow to it */
 
     const void *card; /* what peers need to connect */
     size_t card_length;

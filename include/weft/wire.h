@@ -14,8 +14,9 @@
  *                             <-- ACCEPT (length 0), if the lane cannot tell the sender itself
  *   A fetch that fails starts again through packets.
  *
- *   Credit             sender --- STARVED (out of credit) ------------------------> receiver
- *                             <-- CREDIT, or the credit field of any packet ------
+ *   Credit             sender <-- CREDIT, or the credit field of any packet ------ receiver
+ *   An EAGER or START may leave while the sender's credit is above zero. It costs the bytes pushed
+ *   plus WEFT_ENVELOPE_COST. The receiver keeps the same account, so it knows who is starved.
  *
  * No EAGER or START comes between a START and its last MORE; other packets may. */
 #ifndef WEFT_WIRE_H
@@ -26,6 +27,9 @@
 /* Covers everything that crosses between processes, the lanes' formats included. */
 #define WEFT_WIRE_VERSION 1
 
+#define WEFT_ENVELOPE_COST 128
+/* Fixed, since both ends must agree on it whatever their settings. */
+#define WEFT_FIRST_CREDIT (256 * WEFT_KIB)
 #define WEFT_CONTEXT_LIMIT (1 << 20)
 /* No lane's eager limit, and so no `pushed`, is larger. */
 #define WEFT_MAX_EAGER_LIMIT (4 * WEFT_MIB)
@@ -36,7 +40,6 @@ enum weft_packet_kind {
     WEFT_PACKET_MORE,
     WEFT_PACKET_ACCEPT,
     WEFT_PACKET_DATA,
-    WEFT_PACKET_STARVED,
     WEFT_PACKET_CREDIT
 };
 

@@ -1,0 +1,37 @@
+/* Reading and writing a user's buffer, contiguous or not. */
+#ifndef WEFT_PROTO_BUFFER_H
+#define WEFT_PROTO_BUFFER_H
+
+#include "weft/copy.h"
+#include "weft/engine.h"
+
+/* Copies out up to `room` bytes from `offset`, which follows on the previous call's. */
+static inline size_t weft_buffer_read(const struct weft_buffer *buffer, size_t offset,
+                                      void *destination, size_t room)
+{
+    if (room == 0) {
+        return 0;
+    }
+    if (buffer->stream != NULL) {
+        return buffer->stream->pack(buffer->stream, destination, room);
+    }
+    weft_copy(destination, buffer->base + offset, room);
+    return room;
+}
+
+/* Likewise copies in, and drops what lies beyond the buffer. */
+static inline void weft_buffer_write(const struct weft_buffer *buffer, size_t offset,
+                                     const void *source, size_t length)
+{
+    if (WEFT_UNLIKELY(offset >= buffer->length || length == 0)) {
+        return;
+    }
+    length = weft_min(length, buffer->length - offset);
+    if (WEFT_UNLIKELY(buffer->stream != NULL)) {
+        buffer->stream->unpack(buffer->stream, source, length);
+    } else {
+        weft_copy(buffer->base + offset, source, length);
+    }
+}
+
+#endif

@@ -1,0 +1,200 @@
+/* One bounded step of the engine: push what waits to be sent, then take one batch of events from
+ * one lane. */
+#include <string.h>
+
+#include "proto/state.h"
+
+/* While a spinning rank has local peers, a network that has been silent for this many polls is
+ * polled only once in a stride, or its system call would set the latency of shared memory. */
+#define QUIET_NETWORK_POLLS 256
+#define QUIET_NETWORK_STRIDE 64
+
+static bool may_open_message(const struct weft_event *event)
+{
+    return event->link->peer->incoming_left == 0 && event->header.source >= 0 &&
+           event->header.tag != WEFT_ANY_TAG;
+}
+
+static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
+{
+    struct weft_accept accept;
+    memcpy(&accept, event->payload, sizeof(accept));
+    weft_send_answered(engine, event->header.handle, accept, event->link->peer);
+}
+
+static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
+                                                 const struct weft_event *event)
+{
+    enum weft_packet_kind kind = event->header.kind;
+    if (kind == WEFT_PACKET_START && may_open_message(event)) {
+        weft_receive_start(engine, event);
+    } else if (kind == WEFT_PACKET_MORE) {
+        weft_receive_more(engine, event);
+    } else if (kind == WEFT_PACKET_DATA) {
+        weft_receive_data(engine, event);
+    } else if (kind == WEFT_PACKET_ACCEPT && event->length == sizeof(struct weft_accept)) {
+        handle_accept(engine, event);
+    } else if (kind != WEFT_PACKET_CREDIT) {
+        weft_fail_for_packet(engine, event->link->peer);
+    }
+}
+
+static void handle_packet(struct weft_engine *engine, const struct weft_event *event)
+{
+    struct weft_peer *peer = event->link->peer;
+    if (WEFT_UNLIKELY(event->header.credit != 0)) {
+        peer->credit += event->header.credit;
+        if (!weft_list_is_empty(&peer->backlog)) {
+            weft_mark_busy(engine, peer);
+        }
+    }
+    if (WEFT_LIKELY(event->header.kind == WEFT_PACKET_EAGER && may_open_message(event) &&
+                    event->length <= WEFT_MAX_EAGER_LIMIT)) {
+        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
+        weft_credit_charge(engine, peer, event->length);
+    } else {
+        handle_other_packet(engine, event);
+    }
+}
+
+static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
+                                                const struct weft_event *event)
+{
+    if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
+        weft_send_offer_taken(engine, event->cookie);
+    } else if (event->kind == WEFT_EVENT_BROKEN) {
+        weft_fail(engine, "%s", (const char *)event->payload);
+    } else {
+        weft_receive_fetch_ended(engine, event->cookie, event->kind == WEFT_EVENT_FETCHED);
+    }
+}
+
+static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
+{
+    bool worked = false;
+    struct weft_event *events = engine->events;
+    int count = lane->operations.poll(lane, events, engine->event_count, &worked);
+    if (count == 0) {
+        return worked;
+    }
+    for (int index = 0; index < count && !engine->failed; index++) {
+        if (WEFT_LIKELY(events[index].kind == WEFT_EVENT_PACKET)) {
+            handle_packet(engine, &events[index]);
+        } else {
+            handle_other_event(engine, &events[index]);
+        }
+    }
+    lane->operations.release(lane);
+    return true;
+}
+
+static bool may_skip(struct weft_engine *engine, const struct weft_lane *lane,
+                     enum weft_caller caller)
+{
+    return lane->is_network && caller == WEFT_CALLER_SPINNING && engine->local_link_count != 0 &&
+           ++engine->quiet_network_polls > QUIET_NETWORK_POLLS &&
+           engine->quiet_network_polls % QUIET_NETWORK_STRIDE != 0;
+}
+
+/* Lanes take turns to go first, and the first that has anything ends the call. */
+static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
+{
+    for (int turn = 0; turn < engine->lane_count; turn++) {
+        struct weft_lane *lane = engine->lanes[engine->next_lane];
+        engine->next_lane = engine->next_lane + 1 == engine->lane_count ? 0 : engine->next_lane + 1;
+        if (!may_skip(engine, lane, caller) && poll_lane(engine, lane)) {
+            if (lane->is_network) {
+                engine->quiet_network_polls = 0;
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+static WEFT_OUT_OF_LINE bool pump_busy_peers(struct weft_engine *engine)
+{
+    bool worked = false;
+    WEFT_LIST_FOR_EACH (entry, &engine->busy_peers) {
+        worked |= weft_send_pump(engine, WEFT_CONTAINER(entry, struct weft_peer, busy_entry));
+    }
+    return worked;
+}
+
+bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
+{
+    bool worked = false;
+    if (WEFT_LIKELY(!engine->failed)) {
+        weft_engine_flush(engine);
+        worked = poll_lanes(engine, caller);
+    }
+    if (WEFT_UNLIKELY(engine->failed)) {
+        weft_abandon_everything(engine);
+        return weft_engine_has_completed(engine);
+    }
+    if (WEFT_UNLIKELY(!weft_list_is_empty(&engine->starved_peers))) {
+        weft_credit_relieve_starved(engine, caller);
+    }
+    if (!weft_list_is_empty(&engine->busy_peers)) {
+        worked |= pump_busy_peers(engine);
+    }
+    if (worked) {
+        weft_engine_flush(engine);
+    }
+    return worked;
+}
+
+bool weft_engine_has_completed(const struct weft_engine *engine)
+{
+    return !weft_list_is_empty(&engine->completed);
+}
+
+struct weft_operation *weft_engine_next_completed(struct weft_engine *engine)
+{
+    struct weft_list *first = engine->completed.next;
+    if (first == &engine->completed) {
+        return NULL;
+    }
+    weft_list_remove(first);
+    return WEFT_CONTAINER(first, struct weft_operation, link);
+}
+
+bool weft_engine_is_holding(const struct weft_engine *engine)
+{
+    bool holding = false;
+    for (int index = 0; index < engine->lane_count; index++) {
+        holding |= engine->lanes[index]->holding;
+    }
+    return holding;
+}
+
+void weft_engine_flush(struct weft_engine *engine)
+{
+    for (int index = 0; index < engine->lane_count; index++) {
+        struct weft_lane *lane = engine->lanes[index];
+        if (WEFT_UNLIKELY(lane->holding)) {
+            lane->operations.flush(lane);
+        }
+    }
+}
+
+enum weft_sleep_verdict weft_engine_prepare_sleep(struct weft_engine *engine,
+                                                  enum weft_caller caller, struct weft_sleep *sleep)
+{
+    if (engine->failed && !engine->abandoned) {
+        return WEFT_SLEEP_NOT_YET;
+    }
+    weft_engine_flush(engine);
+    enum weft_sleep_verdict verdict = WEFT_SLEEP_READY;
+    for (int index = 0; index < engine->lane_count; index++) {
+        struct weft_lane *lane = engine->lanes[index];
+        /* Shared memory needs no helper, and its doorbell would interrupt the computation. */
+        if (lane->is_network || caller != WEFT_CALLER_HELPER) {
+            verdict = weft_max(verdict, lane->operations.prepare_sleep(lane, sleep));
+        }
+    }
+    if (!engine->failed) {
+        sleep->timeout = weft_min(sleep->timeout, weft_credit_overdraft_interval(engine, caller));
+    }
+    return verdict;
+}

@@ -1,0 +1,72 @@
+/* The receiver's packets, ACCEPT and CREDIT. They need no credit and pass the backlog. */
+#include <stdlib.h>
+
+#include "proto/state.h"
+
+/* An ACCEPT that found no room. It may outlive its receive. */
+struct reply {
+    struct weft_list entry;
+    uint64_t send_handle;
+    struct weft_accept accept;
+};
+
+static bool send_packet(struct weft_engine *engine, struct weft_peer *peer,
+                        struct weft_header header, const void *payload, size_t length)
+{
+    if (!peer->link->lane->operations.send(peer->link, header, payload, length,
+                                           engine->urgency[false])) {
+        return false;
+    }
+    weft_granted(peer);
+    return true;
+}
+
+static bool send_accept(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
+                        const struct weft_accept *accept)
+{
+    return send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_ACCEPT, send_handle), accept,
+                       sizeof(*accept));
+}
+
+void weft_reply_accept(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
+                       struct weft_accept accept)
+{
+    if (weft_list_is_empty(&peer->replies) && send_accept(engine, peer, send_handle, &accept)) {
+        return;
+    }
+    struct reply *reply = malloc(sizeof(*reply));
+    if (reply == NULL) {
+        weft_fail_for_memory(engine);
+        return;
+    }
+    reply->send_handle = send_handle;
+    reply->accept = accept;
+    weft_list_append(&peer->replies, &reply->entry);
+    weft_mark_busy(engine, peer);
+}
+
+bool weft_reply_pump(struct weft_engine *engine, struct weft_peer *peer)
+{
+    bool sent = false;
+    WEFT_LIST_FOR_EACH (entry, &peer->replies) {
+        struct reply *reply = WEFT_CONTAINER(entry, struct reply, entry);
+        if (!send_accept(engine, peer, reply->send_handle, &reply->accept)) {
+            return sent;
+        }
+        weft_list_remove(entry);
+        free(reply);
+        sent = true;
+    }
+    if (weft_credit_grant_is_due(peer)) {
+        sent |= send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_CREDIT, 0), NULL, 0);
+    }
+    return sent;
+}
+
+void weft_reply_discard(struct weft_peer *peer)
+{
+    WEFT_LIST_FOR_EACH (entry, &peer->replies) {
+        free(WEFT_CONTAINER(entry, struct reply, entry));
+    }
+    weft_list_init(&peer->replies);
+}

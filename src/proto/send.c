@@ -1,0 +1,323 @@
+/* The sender's side of weft/wire.h. A send moves through the states of enum weft_send_state, and
+ * its state says which list holds it. */
+#include <string.h>
+
+#include "proto/buffer.h"
+#include "proto/state.h"
+
+/* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
+#define PACKETS_PER_TURN 64
+
+static struct weft_send *first_send(const struct weft_list *list)
+{
+    return WEFT_CONTAINER(list->next, struct weft_send, operation.link);
+}
+
+static struct weft_header envelope_header(const struct weft_peer *peer, enum weft_packet_kind kind,
+                                          struct weft_envelope envelope)
+{
+    uint64_t source_and_tag =
+        (struct weft_header){.source = envelope.source, .tag = envelope.tag}.handle;
+    struct weft_header header = weft_header_for(peer, kind, source_and_tag);
+    header.context = envelope.context;
+    return header;
+}
+
+static void count_sent(struct weft_engine *engine, enum weft_lane_kind kind, size_t length)
+{
+    engine->counters->sent[kind].messages++;
+    engine->counters->sent[kind].bytes += length;
+}
+
+static void pay(struct weft_peer *peer, size_t pushed)
+{
+    peer->credit -= (int64_t)(pushed + WEFT_ENVELOPE_COST);
+    weft_granted(peer);
+}
+
+bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
+                          struct weft_envelope envelope, const void *bytes, size_t length,
+                          bool blocking)
+{
+    if (WEFT_UNLIKELY(length >= peer->direct_limit || peer->credit <= 0 ||
+                      !weft_list_is_empty(&peer->backlog))) {
+        return false;
+    }
+    struct weft_header header = envelope_header(peer, WEFT_PACKET_EAGER, envelope);
+    struct weft_link *link = peer->link;
+    if (WEFT_UNLIKELY(link == NULL)) {
+        weft_receive_eager(engine, peer, header, bytes, length);
+        count_sent(engine, WEFT_LANE_SELF, length);
+        return !engine->failed;
+    }
+    struct weft_lane *lane = link->lane;
+    if (WEFT_UNLIKELY(
+            !lane->operations.send(link, header, bytes, length, engine->urgency[blocking]))) {
+        return false;
+    }
+    pay(peer, length);
+    count_sent(engine, lane->kind, length);
+    return true;
+}
+
+static void move_to(struct weft_send *send, enum weft_send_state state, struct weft_list *list)
+{
+    send->state = state;
+    weft_list_remove(&send->operation.link);
+    weft_list_append(list, &send->operation.link);
+}
+
+/* Finds the next state of a send that has pushed all that it may. */
+static void advance(struct weft_engine *engine, struct weft_send *send)
+{
+    struct weft_peer *peer = send->peer;
+    if (send->handle != 0) {
+        move_to(send, WEFT_SEND_WAITING, &engine->waiting_sends);
+    } else if (send->sent < send->accepted) {
+        move_to(send, WEFT_SEND_SERVING, &peer->serving);
+        weft_mark_busy(engine, peer);
+    } else if (peer->link->lane->is_network && !engine->has_helper) {
+        move_to(send, WEFT_SEND_SETTLING, &peer->settling);
+        weft_mark_busy(engine, peer);
+    } else {
+        move_to(send, WEFT_SEND_ENDED, &engine->completed);
+    }
+}
+
+/* Sends the buffer's next bytes up to `end`, after an optional START. False means no room. */
+static bool send_piece(struct weft_send *send, struct weft_header header,
+                       const struct weft_start *start, size_t end, enum weft_urgency urgency)
+{
+    struct weft_link *link = send->peer->link;
+    struct weft_lane *lane = link->lane;
+    size_t prefix = start != NULL ? sizeof(*start) : 0;
+    size_t wanted = end - send->sent;
+    /* A whole cache line for START keeps the later pieces aligned in the user's buffer. */
+    size_t limit = header.kind == WEFT_PACKET_EAGER
+                       ? wanted
+                       : lane->fragment_size - (start != NULL ? WEFT_CACHE_LINE : 0);
+    size_t room = weft_min(wanted, limit);
+    if (send->buffer.stream == NULL && start == NULL) {
+        const char *bytes = room != 0 ? send->buffer.base + send->sent : NULL;
+        if (!lane->operations.send(link, header, bytes, room, urgency)) {
+            return false;
+        }
+        send->sent += room;
+        return true;
+    }
+    if (send->buffer.stream != NULL && room != 0) {
+        /* Truncation can put `end` inside an element, which a stream packs only whole. */
+        room = weft_min(weft_max(room, WEFT_STREAM_ELEMENT), send->buffer.length - send->sent);
+    }
+    char *payload = lane->operations.reserve(link, prefix + room);
+    if (payload == NULL) {
+        return false;
+    }
+    weft_copy(payload, start, prefix);
+    size_t length = weft_buffer_read(&send->buffer, send->sent, payload + prefix, room);
+    length = weft_min(length, wanted);
+    lane->operations.commit(link, header, prefix + length, urgency);
+    send->sent += length;
+    return true;
+}
+
+static bool send_fragment(struct weft_send *send, enum weft_packet_kind kind, size_t end)
+{
+    struct weft_header header = weft_header_for(send->peer, kind, send->receive_handle);
+    if (!send_piece(send, header, NULL, end, WEFT_SEND_NOW)) {
+        return false;
+    }
+    weft_granted(send->peer);
+    return true;
+}
+
+static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
+{
+    struct weft_peer *peer = send->peer;
+    size_t length = send->buffer.length;
+    enum weft_urgency urgency = engine->urgency[send->blocking];
+    bool sent = false;
+    if (send->handle == 0 && length <= peer->link->lane->packet_limit) {
+        sent = send_piece(send, envelope_header(peer, WEFT_PACKET_EAGER, send->envelope), NULL,
+                          length, urgency);
+    } else {
+        struct weft_start start = {length, send->pushed, send->handle, send->ticket};
+        /* A rendezvous goes ahead of its head start, so that the answer overlaps those bytes. */
+        size_t end = send->pushed == length ? length : 0;
+        sent = send_piece(send, envelope_header(peer, WEFT_PACKET_START, send->envelope), &start,
+                          end, urgency);
+    }
+    if (sent) {
+        pay(peer, send->pushed);
+        send->state = WEFT_SEND_PUSHING;
+    }
+    return sent;
+}
+
+static bool can_push(const struct weft_peer *peer)
+{
+    return !weft_list_is_empty(&peer->backlog) &&
+           (peer->credit > 0 || first_send(&peer->backlog)->state == WEFT_SEND_PUSHING);
+}
+
+static bool push_one(struct weft_engine *engine, struct weft_peer *peer)
+{
+    if (!can_push(peer)) {
+        return false;
+    }
+    struct weft_send *send = first_send(&peer->backlog);
+    bool sent = send->state == WEFT_SEND_QUEUED
+                    ? send_envelope(engine, send)
+                    : send_fragment(send, WEFT_PACKET_MORE, send->pushed);
+    if (sent && send->sent == send->pushed) {
+        advance(engine, send);
+    }
+    return sent;
+}
+
+static bool serve_one(struct weft_engine *engine, struct weft_peer *peer)
+{
+    if (weft_list_is_empty(&peer->serving)) {
+        return false;
+    }
+    struct weft_send *send = first_send(&peer->serving);
+    if (!send_fragment(send, WEFT_PACKET_DATA, send->accepted)) {
+        return false;
+    }
+    if (send->sent == send->accepted) {
+        advance(engine, send);
+    }
+    return true;
+}
+
+static bool settle(struct weft_engine *engine, struct weft_peer *peer)
+{
+    if (weft_list_is_empty(&peer->settling) ||
+        !peer->link->lane->operations.is_settled(peer->link)) {
+        return false;
+    }
+    while (!weft_list_is_empty(&peer->settling)) {
+        move_to(first_send(&peer->settling), WEFT_SEND_ENDED, &engine->completed);
+    }
+    return true;
+}
+
+bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
+{
+    bool replied = weft_reply_pump(engine, peer);
+    int packets = 0;
+    /* New messages and accepted data alternate, so that neither shuts the other out. */
+    for (int before = -1; packets != before && packets < PACKETS_PER_TURN;) {
+        before = packets;
+        packets += push_one(engine, peer);
+        packets += serve_one(engine, peer);
+    }
+    bool settled = settle(engine, peer);
+    if (can_push(peer) || !weft_list_is_empty(&peer->serving) ||
+        !weft_list_is_empty(&peer->settling) || !weft_list_is_empty(&peer->replies) ||
+        weft_credit_grant_is_due(peer)) {
+        weft_mark_busy(engine, peer);
+    } else {
+        weft_list_remove(&peer->busy_entry);
+    }
+    return replied || packets != 0 || settled;
+}
+
+/* Size and mode alone choose the protocol. */
+static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
+{
+    struct weft_link *link = send->peer->link;
+    size_t length = send->buffer.length;
+    bool eager = length <= link->lane->eager_limit;
+    send->pushed = length;
+    if (eager && !send->synchronous) {
+        return true;
+    }
+    send->handle = weft_handles_add(&engine->send_handles, send);
+    if (send->handle == 0) {
+        weft_fail_for_memory(engine);
+        return false;
+    }
+    if (!eager) {
+        send->pushed =
+            send->buffer.stream != NULL ? 0 : weft_min(link->lane->head_start, length / 2);
+    }
+    if (!eager && send->buffer.stream == NULL) {
+        send->transfer = (struct weft_transfer){send->buffer.base + send->pushed,
+                                                length - send->pushed, send->handle, NULL};
+        if (!link->lane->operations.offer(link, &send->transfer, &send->ticket)) {
+            send->ticket.key = 0;
+        }
+    }
+    return true;
+}
+
+bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send)
+{
+    send->operation.outcome = WEFT_SUCCEEDED;
+    send->state = WEFT_SEND_QUEUED;
+    send->peer = peer;
+    send->sent = 0;
+    send->accepted = 0;
+    send->handle = 0;
+    send->receive_handle = 0;
+    send->ticket = (struct weft_ticket){0};
+    if (!engine->failed && peer->link == NULL) {
+        count_sent(engine, WEFT_LANE_SELF, send->buffer.length);
+        return weft_self_send(engine, send);
+    }
+    if (engine->failed || !choose_protocol(engine, send)) {
+        send->operation.outcome = WEFT_FAILED;
+        return true;
+    }
+    count_sent(engine, peer->link->lane->kind, send->buffer.length);
+    engine->counters->credit_stalls += peer->credit <= 0;
+    bool is_first = weft_list_is_empty(&peer->backlog);
+    weft_list_append(&peer->backlog, &send->operation.link);
+    /* Behind others it has no hope, and asking the lane again would only slow their reader. */
+    if (is_first) {
+        weft_send_pump(engine, peer);
+    }
+    if (send->state != WEFT_SEND_ENDED) {
+        return false;
+    }
+    weft_list_remove(&send->operation.link);
+    return true;
+}
+
+static void take_answer(struct weft_engine *engine, struct weft_send *send)
+{
+    weft_handles_remove(&engine->send_handles, send->handle);
+    send->handle = 0;
+    if (send->state == WEFT_SEND_WAITING) {
+        advance(engine, send);
+    }
+}
+
+void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft_accept accept,
+                        const struct weft_peer *peer)
+{
+    struct weft_send *send = weft_handles_find(&engine->send_handles, handle);
+    if (send == NULL) {
+        return; /* the lane saw the fetch end before the receiver said so */
+    }
+    if (send->peer != peer || send->state == WEFT_SEND_QUEUED ||
+        accept.length > send->buffer.length) {
+        weft_fail_for_packet(engine, peer);
+        return;
+    }
+    if (send->ticket.key != 0) {
+        peer->link->lane->operations.withdraw(peer->link, &send->transfer);
+    }
+    send->accepted = accept.length;
+    send->receive_handle = accept.handle;
+    take_answer(engine, send);
+}
+
+void weft_send_offer_taken(struct weft_engine *engine, uint64_t handle)
+{
+    struct weft_send *send = weft_handles_find(&engine->send_handles, handle);
+    if (send != NULL) {
+        take_answer(engine, send);
+    }
+}
