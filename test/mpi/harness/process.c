@@ -1,0 +1,165 @@
+/* Clocks, resource use from /proc, and the board. */
+#include "process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BOARD_SIZE (4 * KIB)
+
+static atomic_long *board;
+
+static double read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double wall_seconds(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double cpu_seconds(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void sleep_seconds(double seconds)
+{
+    struct timespec left = {.tv_sec = (time_t)seconds};
+    left.tv_nsec = (long)((seconds - (double)left.tv_sec) * 1e9);
+    while (nanosleep(&left, &left) != 0)
+        CHECK(errno == EINTR);
+}
+
+void spin_seconds(double seconds)
+{
+    double end = wall_seconds() + seconds;
+    while (wall_seconds() < end) {
+    }
+}
+
+static long read_status_field(const char *name)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    CHECK(status != NULL);
+    char line[256];
+    do
+        CHECK(fgets(line, sizeof line, status) != NULL);
+    while (strncmp(line, name, strlen(name)) != 0);
+    fclose(status);
+    return strtol(line + strlen(name), NULL, 10);
+}
+
+long resident_kib(void)
+{
+    return read_status_field("VmRSS:");
+}
+
+long settled_resident_kib(void)
+{
+    malloc_trim(0);
+    return resident_kib();
+}
+
+long peak_resident_kib(void)
+{
+    return read_status_field("VmHWM:");
+}
+
+long count_threads(void)
+{
+    return read_status_field("Threads:");
+}
+
+long count_descriptors(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    CHECK(directory != NULL);
+    long count = 0;
+    while (readdir(directory) != NULL)
+        count++;
+    closedir(directory);
+    return count;
+}
+
+static long count_sleeps(int whose)
+{
+    struct rusage usage;
+    CHECK(getrusage(whose, &usage) == 0);
+    return usage.ru_nvcsw;
+}
+
+long count_thread_sleeps(void)
+{
+    return count_sleeps(RUSAGE_THREAD);
+}
+
+long count_process_sleeps(void)
+{
+    return count_sleeps(RUSAGE_SELF);
+}
+
+bool is_library_loaded(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps != NULL);
+    char line[4096];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, maps) != NULL)
+        found = strstr(line, name) != NULL;
+    fclose(maps);
+    return found;
+}
+
+void board_open(void)
+{
+    char path[] = "board-XXXXXX";
+    if (job.rank == 0) {
+        int created = mkstemp(path);
+        CHECK(created >= 0 && ftruncate(created, BOARD_SIZE) == 0);
+        close(created);
+    }
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, job.comm);
+    if (board != NULL)
+        munmap(board, BOARD_SIZE);
+    int file = open(path, O_RDWR);
+    board = mmap(NULL, BOARD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    CHECK(board != MAP_FAILED);
+    close(file);
+    MPI_Barrier(job.comm);
+    if (job.rank == 0)
+        unlink(path);
+}
+
+void board_add(int slot, long amount)
+{
+    board[slot] += amount;
+}
+
+long board_read(int slot)
+{
+    return board[slot];
+}
+
+void board_await(int slot, long value)
+{
+    double deadline = wall_seconds() + PATIENCE_SECONDS;
+    while (board[slot] < value) {
+        if (wall_seconds() > deadline)
+            FAIL("board slot %d stayed at %ld, short of %ld, while this rank was outside MPI", slot,
+                 board_read(slot), value);
+        sleep_seconds(200e-6);
+    }
+}

@@ -1,0 +1,34 @@
+/* What a case can see and do outside MPI: clocks, its own resources, and flags between ranks. */
+#ifndef WEFT_TEST_PROCESS_H
+#define WEFT_TEST_PROCESS_H
+
+#include "harness.h"
+
+/* How long a case waits for what should take milliseconds, so that a busy machine passes. */
+#define PATIENCE_SECONDS 20.0
+
+double wall_seconds(void);
+double cpu_seconds(void); /* Of all threads. */
+void sleep_seconds(double seconds);
+void spin_seconds(double seconds);
+
+long resident_kib(void);
+long settled_resident_kib(void); /* After malloc has returned what it can. */
+long peak_resident_kib(void);
+long count_descriptors(void);
+long count_threads(void);
+long count_thread_sleeps(void); /* Times that the calling thread gave up its core to wait. */
+long count_process_sleeps(void);
+bool is_library_loaded(const char *name);
+
+/*
+ * The board is a few numbers, zero at first, in a file that every rank maps: test hosts share
+ * a kernel. With it a rank stays out of MPI until another has seen something, with no clock.
+ */
+void board_open(void); /* Collective. Drops the previous board. */
+void board_add(int slot, long amount);
+long board_read(int slot);
+/* Waits without calling MPI for the slot to reach `value`; fails when patience runs out. */
+void board_await(int slot, long value);
+
+#endif

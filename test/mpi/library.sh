@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What a test in test/mpi/*/*.sh can use. A test runs with `set -euo pipefail` in its own empty
+# directory, $SCRATCH. $SOURCE and $BUILD are the two trees, $PROGRAMS holds the built test
+# programs, and config.sh gives $MPIRUN, $MPICC, $OMPI_INFO and $OMPI_VERSION.
+
+# shellcheck source=/dev/null
+source "$BUILD/test/mpi/config.sh"
+export PROGRAMS=$BUILD/test/mpi
+export COMPONENT_PATH=$BUILD/component:SYSTEM_DEFAULT
+export CASES=$PROGRAMS/weft-cases # harness/harness.h gives its command line.
+
+# The cases that every lane, provider and setting must pass; a few seconds' work.
+# shellcheck disable=SC2034
+CORE_CASES=(sizes datatypes modes matching probes cancel truncation communicators collectives
+    traffic finalize -communicators.as_many_as_ob1 '-traffic.soak*')
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*"
+    exit 77
+}
+
+# mpirun with Weft installed but not named. Tests put more ranks on a host than it has cores.
+mpirun_plain() {
+    "$MPIRUN" --oversubscribe --bind-to none --mca mca_base_component_path "$COMPONENT_PATH" "$@"
+}
+
+mpirun_weft() {
+    mpirun_plain --mca mtl weft "$@"
+}
+
+mpirun_ob1() {
+    mpirun_plain --mca pml ob1 --mca mpi_yield_when_idle 1 "$@"
+}
+
+# Runs a command that must fail without crashing, and keeps its output in $1.
+expect_failure() {
+    local output=$1 status=0
+    "${@:2}" &>"$output" || status=$?
+    grep -av '^case-' "$output" || true
+    ((status != 0)) || fail "expected to fail: ${*:2}"
+    ! grep -aq 'Process received signal' "$output" || fail "a rank crashed"
+}
+
+# expect_text FILE REGEX [COUNT]: some line matches, or exactly COUNT lines do.
+expect_text() {
+    local found
+    found=$(grep -acE -- "$2" "$1") || true
+    if (($# > 2 ? found != ${3-0} : found == 0)); then
+        fail "$1 has $found lines matching '$2'; expected ${3-at least 1}"
+    fi
+}
+
+# Run as a script, this is the body of one test: `library.sh FILE COMMAND...`.
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+    set -eEuo pipefail
+    trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+    # shellcheck disable=SC2317 # The file calls it to declare tests, which the runner has done.
+    check() { :; }
+    # shellcheck source=/dev/null
+    source "$1"
+    "${@:2}"
+fi
