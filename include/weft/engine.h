@@ -21,8 +21,8 @@ struct weft_message; /* an arrival that no receive has taken yet */
 
 /* Bytes that are not one block of host memory. They are visited once, in order. */
 struct weft_stream {
-    /* Returns the bytes written: more than zero if `room` is at least WEFT_STREAM_ELEMENT or all
-     * that remains, but maybe fewer than `room`. */
+    /* Returns the bytes written: all that remain if `room` allows it. Otherwise it may be fewer
+     * than `room`, but more than zero if `room` is at least WEFT_STREAM_ELEMENT. */
     size_t (*pack)(struct weft_stream *stream, void *destination, size_t room);
     void (*unpack)(struct weft_stream *stream, const void *source, size_t length);
 };
