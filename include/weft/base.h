@@ -44,6 +44,9 @@ struct weft_error {
 /* Always returns false, so that a failing function can end in `return weft_error_set(...)`. */
 bool weft_error_set(struct weft_error *error, const char *format, ...) WEFT_PRINTF(2);
 
+/* The same for a failed system call: "cannot ACTION", errno's text and the remedy for it. */
+bool weft_error_from_errno(struct weft_error *error, const char *action);
+
 /* Writes "weft: TEXT\n" to standard error in one piece, so that ranks do not interleave. */
 void weft_log(const char *format, ...) WEFT_PRINTF(1);
 

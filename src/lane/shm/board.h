@@ -1,0 +1,82 @@
+/* The board on which two processes share out the chunks of one large copy. The receiver claims
+ * from the front and the sender from the back, so either finishes alone if the other is computing,
+ * and when a buffer is sent again each half is still in the cache of the core that copied it. */
+#ifndef WEFT_SHM_BOARD_H
+#define WEFT_SHM_BOARD_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "weft/base.h"
+
+#define WEFT_BOARD_CHUNK_LIMIT UINT16_MAX
+
+/* The generation keeps a late helper from claiming part of the board's next copy. */
+struct weft_claims {
+    alignas(uint64_t) uint32_t generation;
+    uint16_t front; /* the chunks from `front` up to `back` are unclaimed */
+    uint16_t back;
+};
+
+struct weft_board {
+    alignas(WEFT_CACHE_LINE) _Atomic struct weft_claims claims;
+    /* Unfinished chunks, and above them the count of failed ones. Each change releases the bytes
+     * copied; weft_board_verdict's callers acquire them. */
+    _Atomic uint32_t progress;
+};
+
+enum weft_board_verdict {
+    WEFT_BOARD_UNFINISHED,
+    WEFT_BOARD_COPIED,
+    WEFT_BOARD_FAILED
+};
+
+/* The board's last copy must be finished. Returns the new generation. */
+static inline uint32_t weft_board_open(struct weft_board *board, uint16_t chunks)
+{
+    struct weft_claims last = atomic_load_explicit(&board->claims, memory_order_relaxed);
+    struct weft_claims claims = {last.generation + 1, 0, chunks};
+    atomic_store_explicit(&board->progress, chunks, memory_order_relaxed);
+    atomic_store_explicit(&board->claims, claims, memory_order_release);
+    return claims.generation;
+}
+
+/* Returns the chunk's number, or -1 when none is left. */
+static inline int weft_board_claim(struct weft_board *board, uint32_t generation, bool from_front)
+{
+    struct weft_claims claims = atomic_load_explicit(&board->claims, memory_order_relaxed);
+    struct weft_claims after;
+    do {
+        if (claims.generation != generation || claims.front == claims.back) {
+            return -1;
+        }
+        after =
+            (struct weft_claims){generation, claims.front + from_front, claims.back - !from_front};
+    } while (!atomic_compare_exchange_weak_explicit(&board->claims, &claims, after,
+                                                    memory_order_acquire, memory_order_relaxed));
+    return from_front ? claims.front : after.back;
+}
+
+static inline enum weft_board_verdict weft_board_verdict(uint32_t progress)
+{
+    if (progress % (WEFT_BOARD_CHUNK_LIMIT + 1) != 0) {
+        return WEFT_BOARD_UNFINISHED;
+    }
+    return progress == 0 ? WEFT_BOARD_COPIED : WEFT_BOARD_FAILED;
+}
+
+/* Follows every claim. A helper must not touch the board afterwards, except to claim. */
+static inline enum weft_board_verdict weft_board_finish(struct weft_board *board, bool copied)
+{
+    uint32_t change = copied ? UINT32_MAX : WEFT_BOARD_CHUNK_LIMIT;
+    return weft_board_verdict(
+        atomic_fetch_add_explicit(&board->progress, change, memory_order_acq_rel) + change);
+}
+
+/* For the board's owner. */
+static inline enum weft_board_verdict weft_board_check(struct weft_board *board)
+{
+    return weft_board_verdict(atomic_load_explicit(&board->progress, memory_order_acquire));
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* The porter hands a process's segment to any peer that shows the secret from its card. It is a
+ * thread asleep on an abstract socket, so a peer gets in even while the process computes, and from
+ * any pid, user, IPC or mount namespace. It touches nothing else in the lane. */
+#ifndef WEFT_SHM_PORTER_H
+#define WEFT_SHM_PORTER_H
+
+#include <sys/types.h>
+
+#include "lane/shm/segment.h"
+#include "weft/thread.h"
+
+/* What the lane publishes. Two processes can reach each other's porter when their places are equal.
+ */
+struct weft_shm_card {
+    struct weft_shm_place {
+        char boot_id[40];
+        uint64_t network_namespace;
+    } place;
+    uint64_t address;
+    uint64_t secret[2];
+};
+
+struct weft_porter {
+    struct weft_shm_card card;
+    struct weft_segment_files files;
+    int socket;
+    atomic_bool stopping;
+    pthread_t thread;
+};
+
+enum weft_visit {
+    WEFT_VISIT_ADMITTED,
+    WEFT_VISIT_NOBODY_HOME, /* the peer has finished or died */
+    WEFT_VISIT_FAILED
+};
+
+/* The porter must stay in place, and the files open, until it is stopped. */
+bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files files,
+                       struct weft_error *error);
+void weft_porter_stop(struct weft_porter *porter);
+
+/* Gets a peer's files, and its process id as the kernel gives it in our own pid namespace: 0 if it
+ * has none there. Fills `error` unless admitted. */
+enum weft_visit weft_porter_visit(const struct weft_shm_card *card,
+                                  struct weft_segment_files *files, pid_t *process,
+                                  struct weft_error *error);
+
+#endif

@@ -1,0 +1,209 @@
+/* A queue of packets in shared memory, with one reader. It is a ring when it has one writer and an
+ * inbox when it has many; only reserving differs.
+ *
+ * Each packet takes one slot, a cache line that holds its ready stamp, its header and a small
+ * payload, so a small message crosses between cores as one line. A larger payload lies in the data
+ * area. Slots never hold anything else, so no old payload can pass for a stamp, and the reader
+ * writes to neither.
+ *
+ * Positions count slots and data bytes without end, so occupancy is a subtraction. */
+#ifndef WEFT_SHM_QUEUE_H
+#define WEFT_SHM_QUEUE_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "weft/wire.h"
+
+#define WEFT_QUEUE_SLOTS 512
+#define WEFT_QUEUE_DATA (256 * WEFT_KIB)
+#define WEFT_QUEUE_INLINE 32
+#define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
+/* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
+#define WEFT_APART (2 * WEFT_CACHE_LINE)
+
+struct weft_position {
+    alignas(uint64_t) uint32_t slot;
+    uint32_t data;
+};
+
+struct weft_slot {
+    /* The slot's position plus one. Released by the writer, acquired by weft_queue_peek. */
+    alignas(WEFT_CACHE_LINE) _Atomic uint32_t stamp;
+    uint16_t length;
+    bool is_inline;
+    uint8_t type;    /* the lane's */
+    uint64_t sender; /* the lane's */
+    struct weft_header header;
+    union {
+        char bytes[WEFT_QUEUE_INLINE];
+        struct {
+            uint32_t start;
+            uint32_t end;
+        } data; /* unless it is inline */
+    };
+};
+
+_Static_assert(sizeof(struct weft_slot) == WEFT_CACHE_LINE, "a slot is one cache line");
+
+struct weft_queue {
+    /* An inbox's writers reserve by advancing it. It orders nothing: the stamps do. */
+    alignas(WEFT_APART) _Atomic struct weft_position tail;
+    /* Released by weft_queue_release, acquired by a writer before it reuses the space. */
+    alignas(WEFT_APART) _Atomic struct weft_position head;
+    /* A writer sleeps until there is room. */
+    alignas(WEFT_APART) _Atomic uint32_t room_wanted;
+    alignas(WEFT_APART) struct weft_slot slots[WEFT_QUEUE_SLOTS];
+    alignas(4096) char data[WEFT_QUEUE_DATA];
+};
+
+struct weft_queue_writer {
+    struct weft_queue *queue;
+    struct weft_position tail;
+    struct weft_position head; /* as last seen: the real one is read only when this says full */
+};
+
+struct weft_queue_reader {
+    struct weft_queue *queue;
+    struct weft_position next;
+    struct weft_position released;
+};
+
+struct weft_reservation {
+    struct weft_slot *slot;
+    char *payload;
+    uint32_t stamp;
+    uint32_t data_start;
+    uint32_t data_end;
+    bool is_inline;
+};
+
+/* A ring must be empty and fully released when a new writer takes it. */
+static inline void weft_queue_writer_init(struct weft_queue_writer *writer,
+                                          struct weft_queue *queue)
+{
+    writer->queue = queue;
+    writer->head = atomic_load_explicit(&queue->head, memory_order_acquire);
+    writer->tail = writer->head;
+}
+
+static inline bool weft_queue_fits(struct weft_position end, struct weft_position head)
+{
+    return end.slot - head.slot <= WEFT_QUEUE_SLOTS && end.data - head.data <= WEFT_QUEUE_DATA;
+}
+
+/* Lays a packet out at `tail` and finds where the next would start. False means no room. */
+static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft_position tail,
+                                   size_t length, struct weft_reservation *reservation,
+                                   struct weft_position *end)
+{
+    struct weft_slot *slot = &writer->queue->slots[tail.slot % WEFT_QUEUE_SLOTS];
+    *reservation = (struct weft_reservation){
+        .slot = slot, .payload = slot->bytes, .stamp = tail.slot + 1, .is_inline = true};
+    *end = (struct weft_position){tail.slot + 1, tail.data};
+    if (length > WEFT_QUEUE_INLINE) {
+        uint32_t size = (length + WEFT_CACHE_LINE - 1) & ~(WEFT_CACHE_LINE - 1U);
+        uint32_t until_wrap = WEFT_QUEUE_DATA - tail.data % WEFT_QUEUE_DATA;
+        reservation->is_inline = false;
+        reservation->data_start = tail.data + (size > until_wrap ? until_wrap : 0);
+        reservation->data_end = reservation->data_start + size;
+        reservation->payload = writer->queue->data + reservation->data_start % WEFT_QUEUE_DATA;
+        end->data = reservation->data_end;
+    }
+    if (WEFT_LIKELY(weft_queue_fits(*end, writer->head))) {
+        return true;
+    }
+    writer->head = atomic_load_explicit(&writer->queue->head, memory_order_acquire);
+    return weft_queue_fits(*end, writer->head);
+}
+
+static inline bool weft_queue_reserve_alone(struct weft_queue_writer *writer, size_t length,
+                                            struct weft_reservation *reservation)
+{
+    struct weft_position end;
+    if (WEFT_UNLIKELY(!weft_queue_plan(writer, writer->tail, length, reservation, &end))) {
+        return false;
+    }
+    writer->tail = end;
+    return true;
+}
+
+static inline bool weft_queue_reserve_shared(struct weft_queue_writer *writer, size_t length,
+                                             struct weft_reservation *reservation)
+{
+    struct weft_queue *queue = writer->queue;
+    struct weft_position tail;
+    struct weft_position end;
+    do {
+        /* Other writers may have lapped the counters since we last looked, so look again. The head
+         * is read first, so that it cannot be ahead of the tail. */
+        writer->head = atomic_load_explicit(&queue->head, memory_order_acquire);
+        tail = atomic_load_explicit(&queue->tail, memory_order_relaxed);
+        if (!weft_queue_plan(writer, tail, length, reservation, &end)) {
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak_explicit(&queue->tail, &tail, end, memory_order_relaxed,
+                                                    memory_order_relaxed));
+    return true;
+}
+
+/* Ends a reservation whose payload holds `length` bytes, at most as many as were reserved. */
+static inline void weft_queue_publish(const struct weft_reservation *reservation, unsigned type,
+                                      uint64_t sender, struct weft_header header, size_t length)
+{
+    struct weft_slot *slot = reservation->slot;
+    slot->length = (uint16_t)length;
+    slot->is_inline = reservation->is_inline;
+    slot->type = (uint8_t)type;
+    slot->sender = sender;
+    slot->header = header;
+    if (!reservation->is_inline) {
+        slot->data.start = reservation->data_start;
+        slot->data.end = reservation->data_end;
+    }
+    atomic_store_explicit(&slot->stamp, reservation->stamp, memory_order_release);
+}
+
+static inline void weft_queue_reader_init(struct weft_queue_reader *reader,
+                                          struct weft_queue *queue)
+{
+    reader->queue = queue;
+    reader->next = atomic_load_explicit(&queue->head, memory_order_relaxed);
+    reader->released = reader->next;
+}
+
+/* The next packet, or NULL. */
+static inline const struct weft_slot *weft_queue_peek(const struct weft_queue_reader *reader)
+{
+    const struct weft_slot *slot = &reader->queue->slots[reader->next.slot % WEFT_QUEUE_SLOTS];
+    uint32_t stamp = atomic_load_explicit(&slot->stamp, memory_order_acquire);
+    return stamp == reader->next.slot + 1 ? slot : NULL;
+}
+
+/* Moves past the peeked packet and returns its payload, which holds until it is released. */
+static inline const void *weft_queue_take(struct weft_queue_reader *reader,
+                                          const struct weft_slot *slot)
+{
+    reader->next.slot++;
+    if (slot->is_inline) {
+        return slot->bytes;
+    }
+    reader->next.data = slot->data.end;
+    return reader->queue->data + slot->data.start % WEFT_QUEUE_DATA;
+}
+
+/* Space goes back in batches, so that a writer facing a full queue does not pull the head's cache
+ * line away for every packet. What is kept back is too little to block any payload. */
+static inline bool weft_queue_release_is_due(const struct weft_queue_reader *reader)
+{
+    return reader->next.slot - reader->released.slot >= WEFT_QUEUE_SLOTS / 8 ||
+           reader->next.data - reader->released.data >= WEFT_QUEUE_DATA / 8;
+}
+
+static inline void weft_queue_release(struct weft_queue_reader *reader)
+{
+    reader->released = reader->next;
+    atomic_store_explicit(&reader->queue->head, reader->next, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* The shm lane's state, and the calls between its parts.
+ *
+ * A sender starts on the receiver's inbox. Once it has shown itself busy it takes one of the
+ * receiver's rings, and gives it back after a while of silence. Both moves are markers in the
+ * inbox, which keeps its packets in order. */
+#ifndef WEFT_SHM_STATE_H
+#define WEFT_SHM_STATE_H
+
+#include "lane/shm/porter.h"
+#include "weft/lane.h"
+#include "weft/list.h"
+#include "weft/table.h"
+
+enum weft_slot_type {
+    WEFT_SLOT_PACKET,
+    WEFT_SLOT_ENTER_RING, /* the payload is the ring's number, as an int */
+    WEFT_SLOT_LEAVE_RING,
+    WEFT_SLOT_HELP /* the payload is a weft_help */
+};
+
+/* A receiver invites the sender to write part of what it is fetching. */
+struct weft_help {
+    uint64_t key;
+    uint64_t address;
+    uint64_t length;
+    uint32_t board;
+    uint32_t generation;
+};
+
+struct weft_shm_link {
+    struct weft_link base;
+    struct weft_queue_writer writer;
+    struct weft_segment *segment; /* the peer's; NULL if it had finished before we heard from it */
+    int doorbell;
+    int ring; /* -1 while on the inbox */
+    uint32_t inbox_packets;
+    uint32_t tail_at_last_sweep;
+    pid_t process;
+    bool can_read;
+    bool can_write;
+    struct weft_reservation reservation;
+    struct weft_list refused_entry;
+    struct weft_list ring_entry;
+    struct weft_list entry;
+};
+
+/* A queue that this process reads. */
+struct weft_shm_source {
+    struct weft_queue_reader reader;
+    struct weft_shm_link *link; /* NULL for the inbox */
+};
+
+struct weft_shm {
+    struct weft_lane base;
+    int source_count;
+    int first_source; /* sources take turns to go first */
+    unsigned polls;
+    bool introducing;
+    struct weft_list fetches;
+    struct weft_list helping;
+    struct weft_shm_source sources[1 + WEFT_SEGMENT_RINGS]; /* the inbox, then the rings in use */
+
+    struct weft_segment *segment;
+    struct weft_list links;
+    struct weft_list ring_links;    /* that write to a ring */
+    struct weft_list refused_links; /* that have found no room since the last sleep */
+    uint64_t last_sweep;
+    uint64_t grace_end; /* 0 once it is over */
+
+    struct weft_handles offers;
+    int free_board_count;
+    uint16_t free_boards[WEFT_SEGMENT_BOARDS];
+
+    struct weft_lane_setup setup;
+    struct weft_porter porter;
+};
+
+static inline struct weft_shm *weft_shm_of(struct weft_lane *lane)
+{
+    return WEFT_CONTAINER(lane, struct weft_shm, base);
+}
+
+static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
+{
+    return WEFT_CONTAINER(link, struct weft_shm_link, base);
+}
+
+/* write.c */
+bool weft_shm_send(struct weft_link *link, struct weft_header header, const void *payload,
+                   size_t length, enum weft_urgency urgency);
+void *weft_shm_reserve(struct weft_link *link, size_t length);
+void weft_shm_commit(struct weft_link *link, struct weft_header header, size_t length,
+                     enum weft_urgency urgency);
+bool weft_shm_send_marker(struct weft_shm_link *link, enum weft_slot_type type, const void *payload,
+                          size_t length);
+void weft_shm_leave_idle_rings(struct weft_shm *shm);
+
+/* read.c */
+int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
+void weft_shm_release(struct weft_lane *lane);
+enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct weft_sleep *sleep);
+
+/* bulk.c */
+void weft_shm_bulk_open(struct weft_shm *shm);
+void weft_shm_bulk_close(struct weft_shm *shm);
+bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
+                    struct weft_ticket *ticket);
+void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer);
+bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
+                    struct weft_ticket ticket);
+void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *link,
+                              const struct weft_help *help);
+/* Copies at most one chunk. Returns the number of events stored: none or one. */
+int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event *event, bool *worked);
+
+#endif

@@ -1,0 +1,135 @@
+/* Writing to a peer's queues, and moving between its inbox and its rings. */
+#include "lane/shm/state.h"
+#include "weft/copy.h"
+
+/* A sender tries for a ring each time it has put this many packets in the inbox. */
+#define PACKETS_BEFORE_RING 16
+/* A ring is given back when it has been silent from one sweep to the next. */
+#define SWEEP_INTERVAL WEFT_SECOND
+
+static void publish(struct weft_shm_link *link, const struct weft_reservation *reservation,
+                    enum weft_slot_type type, struct weft_header header, size_t length)
+{
+    weft_queue_publish(reservation, type, weft_shm_of(link->base.lane)->setup.name, header, length);
+    weft_segment_notify(link->segment, link->doorbell);
+}
+
+static bool reserve_in_place(struct weft_shm_link *link, size_t length,
+                             struct weft_reservation *reservation)
+{
+    return link->ring >= 0 ? weft_queue_reserve_alone(&link->writer, length, reservation)
+                           : weft_queue_reserve_shared(&link->writer, length, reservation);
+}
+
+bool weft_shm_send_marker(struct weft_shm_link *link, enum weft_slot_type type, const void *payload,
+                          size_t length)
+{
+    struct weft_reservation reservation;
+    if (!reserve_in_place(link, length, &reservation)) {
+        return false;
+    }
+    weft_copy(reservation.payload, payload, length);
+    publish(link, &reservation, type, (struct weft_header){0}, length);
+    return true;
+}
+
+static void enter_ring(struct weft_shm_link *link)
+{
+    int ring = weft_segment_take_ring(link->segment);
+    if (ring < 0) {
+        return;
+    }
+    if (!weft_shm_send_marker(link, WEFT_SLOT_ENTER_RING, &ring, sizeof(ring))) {
+        weft_segment_return_ring(link->segment, ring);
+        return;
+    }
+    link->ring = ring;
+    weft_queue_writer_init(&link->writer, &link->segment->rings[ring]);
+    link->tail_at_last_sweep = link->writer.tail.slot - 1;
+    weft_list_append(&weft_shm_of(link->base.lane)->ring_links, &link->ring_entry);
+}
+
+static void leave_ring(struct weft_shm_link *link)
+{
+    struct weft_queue_writer ring_writer = link->writer;
+    int ring = link->ring;
+    link->ring = -1;
+    weft_queue_writer_init(&link->writer, &link->segment->inbox);
+    if (weft_shm_send_marker(link, WEFT_SLOT_LEAVE_RING, &ring, sizeof(ring))) {
+        weft_list_remove(&link->ring_entry);
+    } else {
+        link->ring = ring;
+        link->writer = ring_writer;
+    }
+}
+
+WEFT_OUT_OF_LINE void weft_shm_leave_idle_rings(struct weft_shm *shm)
+{
+    uint64_t now = weft_clock_now();
+    if (now - shm->last_sweep < SWEEP_INTERVAL) {
+        return;
+    }
+    shm->last_sweep = now;
+    WEFT_LIST_FOR_EACH (entry, &shm->ring_links) {
+        struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, ring_entry);
+        bool was_silent = link->writer.tail.slot == link->tail_at_last_sweep;
+        link->tail_at_last_sweep = link->writer.tail.slot;
+        if (was_silent) {
+            leave_ring(link);
+        }
+    }
+}
+
+void *weft_shm_reserve(struct weft_link *base, size_t length)
+{
+    struct weft_shm_link *link = weft_shm_link_of(base);
+    if (link->segment == NULL) {
+        return NULL;
+    }
+    if (reserve_in_place(link, length, &link->reservation)) {
+        return link->reservation.payload;
+    }
+    if (weft_list_is_empty(&link->refused_entry)) {
+        weft_list_append(&weft_shm_of(base->lane)->refused_links, &link->refused_entry);
+    }
+    return NULL;
+}
+
+void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t length,
+                     enum weft_urgency urgency)
+{
+    (void)urgency;
+    struct weft_shm_link *link = weft_shm_link_of(base);
+    publish(link, &link->reservation, WEFT_SLOT_PACKET, header, length);
+    if (link->ring < 0 && ++link->inbox_packets % PACKETS_BEFORE_RING == 0) {
+        enter_ring(link);
+    }
+}
+
+static WEFT_OUT_OF_LINE bool send_in_two_steps(struct weft_shm_link *link,
+                                               struct weft_header header, const void *payload,
+                                               size_t length)
+{
+    void *destination = weft_shm_reserve(&link->base, length);
+    if (destination == NULL) {
+        return link->segment == NULL; /* a peer that has finished needs no credit or answer */
+    }
+    weft_copy(destination, payload, length);
+    weft_shm_commit(&link->base, header, length, WEFT_SEND_NOW);
+    return true;
+}
+
+bool weft_shm_send(struct weft_link *base, struct weft_header header, const void *payload,
+                   size_t length, enum weft_urgency urgency)
+{
+    (void)urgency;
+    struct weft_shm_link *link = weft_shm_link_of(base);
+    struct weft_reservation reservation;
+    if (length > WEFT_QUEUE_INLINE || link->ring < 0 ||
+        !weft_queue_reserve_alone(&link->writer, length, &reservation)) {
+        return send_in_two_steps(link, header, payload, length);
+    }
+    weft_copy(reservation.payload, payload, length);
+    publish(link, &reservation, WEFT_SLOT_PACKET, header, length);
+    return true;
+}
