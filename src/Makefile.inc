@@ -5,7 +5,8 @@ clock_sources = src/base/clock.c
 
 base_sources = \
     src/base/log.c \
-    src/base/table.c
+    src/base/table.c \
+    src/base/thread.c
 
 match_sources = \
     src/match/index.c \
@@ -34,9 +35,26 @@ proto_sources = \
     src/proto/send.c \
     src/proto/state.h
 
-driver_sources =
+driver_sources = \
+    src/driver/driver.c \
+    src/driver/helper.c \
+    src/driver/internal.h \
+    src/driver/sleep.c \
+    src/driver/wait.c
 
-shm_sources =
+shm_sources = \
+    src/lane/shm/board.h \
+    src/lane/shm/bulk.c \
+    src/lane/shm/cross_copy.h \
+    src/lane/shm/lane.c \
+    src/lane/shm/porter.c \
+    src/lane/shm/porter.h \
+    src/lane/shm/queue.h \
+    src/lane/shm/read.c \
+    src/lane/shm/segment.c \
+    src/lane/shm/segment.h \
+    src/lane/shm/state.h \
+    src/lane/shm/write.c
 
 ofi_sources =
 

@@ -1,0 +1,124 @@
+/* The driver runs an engine for a real program: it adds the lock, completion callbacks, waiting
+ * and the helper thread.
+ *
+ * Engine calls go between weft_driver_enter and weft_driver_leave. A program with one thread and no
+ * network takes no lock and has no helper. Callbacks run only on the program's threads, outside the
+ * lock, and may call the driver again. */
+#ifndef WEFT_DRIVER_H
+#define WEFT_DRIVER_H
+
+#include <stdatomic.h>
+
+#include "weft/engine.h"
+#include "weft/thread.h"
+
+struct weft_driver_setup {
+    struct weft_engine *engine; /* still the caller's to destroy, after the driver has stopped */
+    const struct weft_settings *settings;
+    struct weft_counters *counters;
+    bool multithreaded;
+    /* Advances whatever else the process must keep moving while it waits. It may call
+     * weft_driver_progress. */
+    void (*progress_others)(void);
+    /* False while that includes something that cannot wake us. */
+    bool (*others_allow_sleep)(void);
+};
+
+struct weft_helper {
+    bool running;
+    bool is_ticking; /* it will look at the engine soon without being told */
+    atomic_bool deadline_armed;
+    atomic_bool stopping;
+    _Atomic unsigned polls_seen;
+    int timer;
+    pthread_t thread;
+};
+
+/* One blocked thread, the watcher, sleeps on the lanes; any others sleep until they are stirred. */
+struct weft_sleepers {
+    _Atomic int count;
+    int long_waits; /* threads whose wait has reached sleeping, and will keep the engine going */
+    bool has_watcher;
+    int wakeup; /* an eventfd, for the watcher */
+    unsigned stirs;
+    pthread_mutex_t mutex; /* over `stirs` */
+    pthread_cond_t stirred;
+};
+
+/* The fields are the driver's own; they stand here for the inline functions. */
+struct weft_driver {
+    struct weft_engine *engine;
+    bool locking;
+    int event_count;
+    atomic_bool locked;
+    _Atomic int contenders;
+    /* Hints that threads read without the lock. */
+    _Atomic unsigned polls;    /* progress calls by the program's threads */
+    _Atomic unsigned activity; /* changes whenever anything moves */
+    _Atomic int crowding;      /* above zero while other tasks want this core */
+    struct weft_helper helper;
+    struct weft_sleepers sleepers;
+    struct weft_driver_setup setup;
+};
+
+bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
+                       struct weft_error *error);
+/* For an engine with a network lane, before that lane has a peer. Call it outside the lock. */
+bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error);
+/* Drains the engine, for a limited time, and ends the helper. */
+void weft_driver_stop(struct weft_driver *driver);
+
+void weft_driver_lock(struct weft_driver *driver);
+void weft_driver_unlock(struct weft_driver *driver, bool changed);
+
+static inline void weft_driver_enter(struct weft_driver *driver)
+{
+    if (driver->locking) {
+        weft_driver_lock(driver);
+    }
+}
+
+/* Sees to it that whatever the call left undone gets done, and that sleepers look again. */
+static inline void weft_driver_leave(struct weft_driver *driver)
+{
+    if (driver->locking) {
+        weft_driver_unlock(driver, true);
+    }
+}
+
+/* After a call that only looked. */
+static inline void weft_driver_leave_unchanged(struct weft_driver *driver)
+{
+    if (driver->locking) {
+        weft_driver_unlock(driver, false);
+    }
+}
+
+/* weft_engine_peer, from outside the lock. It has the helper see a new connection through. */
+struct weft_peer *weft_driver_peer(struct weft_driver *driver, uint64_t name);
+
+/* Sends held packets. Call it wherever the program shows that its burst is over. */
+void weft_driver_flush_locked(struct weft_driver *driver);
+
+static inline void weft_driver_flush(struct weft_driver *driver)
+{
+    if (driver->helper.running) {
+        weft_driver_flush_locked(driver);
+    }
+}
+
+/* One step of the engine, then at most progress_event_count callbacks. It never sleeps, and does
+ * nothing while another thread is inside. Returns whether anything moved. */
+bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
+
+enum weft_awaited {
+    WEFT_AWAIT_OURS,    /* an operation of the engine's */
+    WEFT_AWAIT_LAYERED, /* another component's, which advances only when the engine's do */
+    WEFT_AWAIT_FOREIGN  /* something that can end without us, so the thread must not sleep */
+};
+
+/* Makes progress until `is_over` says so: spinning, then yielding, then sleeping. */
+void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
+                      bool (*is_over)(void *), void *argument);
+
+#endif

@@ -1,0 +1,149 @@
+/* The engine's lock, and the progress call that runs callbacks outside it. */
+#include <sched.h>
+
+#include "driver/internal.h"
+
+/* Peers that are still running answer at once. This is for those that never will. */
+#define DRAIN_TIME_LIMIT (10 * WEFT_SECOND)
+#define SPINS_BEFORE_YIELD 64
+
+bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
+                       struct weft_error *error)
+{
+    *driver = (struct weft_driver){.engine = setup->engine,
+                                   .locking = setup->multithreaded,
+                                   .event_count = (int)setup->settings->progress_event_count,
+                                   .setup = *setup};
+    return weft_sleepers_open(&driver->sleepers, error);
+}
+
+void weft_driver_stop(struct weft_driver *driver)
+{
+    weft_helper_stop(driver);
+    uint64_t deadline = weft_clock_now() + DRAIN_TIME_LIMIT;
+    while (!weft_engine_drain(driver->engine) && weft_clock_now() < deadline) {
+        if (!weft_driver_progress(driver, WEFT_CALLER_BLOCKED)) {
+            sched_yield();
+        }
+    }
+    weft_sleepers_close(&driver->sleepers);
+}
+
+static bool take(struct weft_driver *driver)
+{
+    return !atomic_load_explicit(&driver->locked, memory_order_relaxed) &&
+           !atomic_exchange_explicit(&driver->locked, true, memory_order_acquire);
+}
+
+static WEFT_OUT_OF_LINE void contend(struct weft_driver *driver)
+{
+    atomic_fetch_add_explicit(&driver->contenders, 1, memory_order_relaxed);
+    for (unsigned spins = 1; !take(driver); spins++) {
+        if (spins % SPINS_BEFORE_YIELD == 0) {
+            sched_yield();
+        }
+        weft_spin_hint();
+    }
+    atomic_fetch_sub_explicit(&driver->contenders, 1, memory_order_relaxed);
+}
+
+/* A spin lock, since a mutex's release is an atomic operation that would wait for each packet's
+ * cache line to cross, and since a poller would take a mutex back before any sleeper woke. */
+void weft_driver_lock(struct weft_driver *driver)
+{
+    if (WEFT_UNLIKELY(!take(driver))) {
+        contend(driver);
+    }
+}
+
+bool weft_driver_try_lock(struct weft_driver *driver)
+{
+    return atomic_load_explicit(&driver->contenders, memory_order_relaxed) == 0 && take(driver);
+}
+
+void weft_driver_release(struct weft_driver *driver)
+{
+    atomic_store_explicit(&driver->locked, false, memory_order_release);
+}
+
+void weft_driver_unlock(struct weft_driver *driver, bool changed)
+{
+    if (driver->helper.running) {
+        weft_helper_attend(driver);
+    }
+    weft_driver_release(driver);
+    if (changed && atomic_load_explicit(&driver->sleepers.count, memory_order_relaxed) != 0) {
+        weft_sleepers_stir(driver);
+    }
+}
+
+struct weft_peer *weft_driver_peer(struct weft_driver *driver, uint64_t name)
+{
+    weft_driver_enter(driver);
+    struct weft_peer *peer = weft_engine_peer(driver->engine, name);
+    if (driver->helper.running) {
+        weft_helper_expect_connection(driver);
+    }
+    weft_driver_leave(driver);
+    return peer;
+}
+
+void weft_driver_flush_locked(struct weft_driver *driver)
+{
+    /* A packet is held only while the deadline is armed, or until the helper's next look. */
+    if (atomic_load_explicit(&driver->helper.deadline_armed, memory_order_relaxed)) {
+        weft_driver_lock(driver);
+        weft_engine_flush(driver->engine);
+        weft_driver_unlock(driver, false);
+    }
+}
+
+static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum weft_caller caller)
+{
+    if (!weft_driver_try_lock(driver)) {
+        return false;
+    }
+    weft_hint_bump(&driver->polls);
+    bool worked = weft_engine_progress(driver->engine, caller);
+    struct weft_list ended;
+    weft_list_init(&ended);
+    for (int count = 0; count < driver->event_count && weft_engine_has_completed(driver->engine);
+         count++) {
+        weft_list_append(&ended, &weft_engine_next_completed(driver->engine)->link);
+        worked = true;
+    }
+    weft_driver_unlock(driver, false);
+    WEFT_LIST_FOR_EACH (entry, &ended) {
+        struct weft_operation *operation = WEFT_CONTAINER(entry, struct weft_operation, link);
+        operation->complete(operation);
+    }
+    /* Either a sleeper's count is seen here, or it sees the callbacks' work: both sides change the
+     * same word, so one of them comes second. */
+    if (worked && driver->setup.multithreaded &&
+        atomic_fetch_add(&driver->sleepers.count, 0) != 0) {
+        weft_sleepers_stir(driver);
+    }
+    return worked;
+}
+
+static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
+{
+    bool worked = weft_engine_progress(driver->engine, caller);
+    for (int count = 0; count < driver->event_count && weft_engine_has_completed(driver->engine);
+         count++) {
+        struct weft_operation *operation = weft_engine_next_completed(driver->engine);
+        operation->complete(operation);
+        worked = true;
+    }
+    return worked;
+}
+
+bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller)
+{
+    bool worked =
+        driver->locking ? progress_with_lock(driver, caller) : progress_alone(driver, caller);
+    if (worked) {
+        weft_hint_bump(&driver->activity);
+    }
+    return worked;
+}

@@ -1,0 +1,167 @@
+/* The helper thread keeps the network moving while the program computes.
+ *
+ * While the program makes progress calls the helper only ticks, to see that it still does. When
+ * they stop, it takes over and sleeps on the network. While a thread is in a long wait it sleeps
+ * altogether. The program's next call starts the ticking again, so a quiet process is never woken.
+ */
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "driver/internal.h"
+
+/* A tick takes the core from the program for some microseconds, so ticks slow down while they keep
+ * finding it busy. */
+#define FIRST_TICK WEFT_MILLISECOND
+#define LONGEST_TICK (4 * WEFT_MILLISECOND)
+/* For a provider with nothing to sleep on, and a new connection. */
+#define SHORTEST_POLL_INTERVAL (100 * WEFT_MICROSECOND)
+#define LONGEST_POLL_INTERVAL (20 * WEFT_MILLISECOND)
+/* How often to poll again at once when a lane says "not yet" and nothing comes of it. */
+#define PROMPT_RETRIES 8
+
+struct pace {
+    uint64_t tick;
+    uint64_t poll_interval;
+    int retries;
+};
+
+static void wake_after(struct weft_helper *helper, uint64_t delay)
+{
+    struct itimerspec setting = {.it_value = weft_timespec(delay)};
+    timerfd_settime(helper->timer, 0, &setting, NULL);
+}
+
+/* The timer is left to run out rather than cancelled, so a stream of bursts sets it only once per
+ * deadline. */
+static void arm_deadline(struct weft_helper *helper, uint64_t delay)
+{
+    atomic_store_explicit(&helper->deadline_armed, true, memory_order_relaxed);
+    helper->is_ticking = true;
+    wake_after(helper, delay);
+}
+
+void weft_helper_attend(struct weft_driver *driver)
+{
+    struct weft_helper *helper = &driver->helper;
+    if (atomic_load_explicit(&helper->deadline_armed, memory_order_relaxed)) {
+        return;
+    }
+    if (weft_engine_is_holding(driver->engine) ||
+        (!helper->is_ticking && driver->sleepers.long_waits == 0)) {
+        uint64_t deadline = driver->setup.settings->coalesce_deadline * WEFT_MICROSECOND;
+        arm_deadline(helper, deadline != 0 ? deadline : FIRST_TICK);
+    }
+}
+
+void weft_helper_expect_connection(struct weft_driver *driver)
+{
+    atomic_store_explicit(&driver->helper.polls_seen, weft_hint_read(&driver->polls),
+                          memory_order_relaxed);
+    arm_deadline(&driver->helper, SHORTEST_POLL_INTERVAL);
+}
+
+static bool program_has_polled(struct weft_driver *driver)
+{
+    unsigned polls = weft_hint_read(&driver->polls);
+    return atomic_exchange_explicit(&driver->helper.polls_seen, polls, memory_order_relaxed) !=
+           polls;
+}
+
+static void take_over(struct weft_driver *driver, struct pace *pace, struct weft_sleep *sleep)
+{
+    if (weft_engine_progress(driver->engine, WEFT_CALLER_HELPER)) {
+        *pace = (struct pace){FIRST_TICK, SHORTEST_POLL_INTERVAL, 0};
+        sleep->timeout = 0;
+        return;
+    }
+    sleep->timeout = UINT64_MAX;
+    enum weft_sleep_verdict verdict =
+        weft_engine_prepare_sleep(driver->engine, WEFT_CALLER_HELPER, sleep);
+    if (verdict == WEFT_SLEEP_READY) {
+        pace->retries = 0;
+    } else if (verdict == WEFT_SLEEP_NOT_YET && pace->retries++ < PROMPT_RETRIES) {
+        sleep->timeout = 0;
+    } else {
+        sleep->count = 1;
+        sleep->timeout = weft_min(sleep->timeout, pace->poll_interval);
+        pace->poll_interval = weft_min(2 * pace->poll_interval, LONGEST_POLL_INTERVAL);
+    }
+    driver->helper.is_ticking = false;
+}
+
+/* Decides what to sleep on next. */
+static void look(struct weft_driver *driver, struct pace *pace, struct weft_sleep *sleep)
+{
+    bool program_is_active = program_has_polled(driver);
+    if (program_is_active) {
+        pace->tick = weft_min(2 * pace->tick, LONGEST_TICK);
+        pace->poll_interval = SHORTEST_POLL_INTERVAL;
+    } else {
+        pace->tick = FIRST_TICK;
+    }
+    sleep->timeout = pace->tick;
+    if (!weft_driver_try_lock(driver)) {
+        return;
+    }
+    driver->helper.is_ticking = true;
+    weft_engine_flush(driver->engine);
+    if (driver->sleepers.long_waits != 0) {
+        driver->helper.is_ticking = false;
+        sleep->timeout = UINT64_MAX;
+    } else if (!program_is_active) {
+        take_over(driver, pace, sleep);
+    }
+    weft_driver_release(driver);
+}
+
+static void *run(void *argument)
+{
+    struct weft_driver *driver = argument;
+    struct weft_helper *helper = &driver->helper;
+    struct pace pace = {FIRST_TICK, SHORTEST_POLL_INTERVAL, 0};
+    while (!atomic_load(&helper->stopping)) {
+        struct weft_sleep sleep = {.descriptors = {{helper->timer, POLLIN, 0}}, .count = 1};
+        look(driver, &pace, &sleep);
+        weft_sleep_on(&sleep);
+        uint64_t expiries = 0;
+        if (sleep.descriptors[0].revents != 0 &&
+            read(helper->timer, &expiries, sizeof(expiries)) > 0) {
+            atomic_store_explicit(&helper->deadline_armed, false, memory_order_relaxed);
+        }
+    }
+    return NULL;
+}
+
+bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error)
+{
+    struct weft_helper *helper = &driver->helper;
+    helper->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (helper->timer < 0) {
+        return weft_error_from_errno(error, "create a timer");
+    }
+    if (!driver->locking) {
+        driver->locking = true;
+    }
+    weft_driver_lock(driver);
+    helper->running = weft_thread_start(&helper->thread, "weft-helper", run, driver, error);
+    if (helper->running) {
+        weft_engine_rely_on_helper(driver->engine);
+    } else {
+        close(helper->timer);
+    }
+    weft_driver_release(driver);
+    return helper->running;
+}
+
+void weft_helper_stop(struct weft_driver *driver)
+{
+    struct weft_helper *helper = &driver->helper;
+    if (!helper->running) {
+        return;
+    }
+    atomic_store(&helper->stopping, true);
+    wake_after(helper, 1);
+    pthread_join(helper->thread, NULL);
+    close(helper->timer);
+    helper->running = false;
+}

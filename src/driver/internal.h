@@ -1,0 +1,42 @@
+/* The calls between the driver's parts. */
+#ifndef WEFT_DRIVER_INTERNAL_H
+#define WEFT_DRIVER_INTERNAL_H
+
+#include <time.h>
+
+#include "weft/driver.h"
+
+static inline unsigned weft_hint_read(_Atomic unsigned *hint)
+{
+    return atomic_load_explicit(hint, memory_order_relaxed);
+}
+
+/* Not one atomic step: a lost increment still changes the value, which is all that readers ask. */
+static inline void weft_hint_bump(_Atomic unsigned *hint)
+{
+    atomic_store_explicit(hint, weft_hint_read(hint) + 1, memory_order_relaxed);
+}
+
+static inline struct timespec weft_timespec(uint64_t time)
+{
+    return (struct timespec){(time_t)(time / WEFT_SECOND), (long)(time % WEFT_SECOND)};
+}
+
+/* driver.c. Trying gives way to threads that have a call to make. */
+bool weft_driver_try_lock(struct weft_driver *driver);
+void weft_driver_release(struct weft_driver *driver);
+
+/* helper.c. All but stopping need the lock. */
+void weft_helper_attend(struct weft_driver *driver);
+void weft_helper_expect_connection(struct weft_driver *driver);
+void weft_helper_stop(struct weft_driver *driver);
+
+/* sleep.c. Sleeping does not happen, and says why, unless the verdict is READY. */
+bool weft_sleepers_open(struct weft_sleepers *sleepers, struct weft_error *error);
+void weft_sleepers_close(struct weft_sleepers *sleepers);
+void weft_sleepers_stir(struct weft_driver *driver);
+enum weft_sleep_verdict weft_sleep_once(struct weft_driver *driver, uint64_t timeout,
+                                        bool (*is_over)(void *), void *argument);
+void weft_sleep_on(struct weft_sleep *sleep);
+
+#endif
