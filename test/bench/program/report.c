@@ -1,0 +1,39 @@
+/* The records that rank 0 prints for the driver, one JSON object a line. */
+#include "bench.h"
+
+#include <stdio.h>
+
+static const char *json_boolean(bool value)
+{
+    return value ? "true" : "false";
+}
+
+void report_time(const struct trial *trial, double seconds, double crossing_before,
+                 double crossing_after)
+{
+    if (trial->rank == 0) {
+        printf("{\"metric\": \"time\", \"value\": %.6g, \"lower_bound\": %s, "
+               "\"crossing\": [%.0f, %.0f]}\n",
+               seconds * MICROSECONDS, json_boolean(trial->lower_bound), crossing_before,
+               crossing_after);
+    }
+}
+
+void report_value(const struct trial *trial, const char *metric, double value)
+{
+    if (trial->rank == 0) {
+        printf("{\"metric\": \"%s\", \"value\": %.6g}\n", metric, value);
+    }
+}
+
+void report_end(const struct trial *trial, bool data_correct,
+                const unsigned long long sent[LANE_COUNT])
+{
+    if (trial->rank == 0) {
+        printf("{\"end\": \"%s:%zu\", \"data_correct\": %s, "
+               "\"sent\": {\"self\": %llu, \"shm\": %llu, \"ofi\": %llu}}\n",
+               trial->kind->name, trial->size, json_boolean(data_correct), sent[LANE_SELF],
+               sent[LANE_SHM], sent[LANE_OFI]);
+        (void)fflush(stdout);
+    }
+}

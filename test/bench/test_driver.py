@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Tests the benchmark driver's arithmetic, filters and reports on made-up samples."""
+
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+sys.dont_write_bytecode = True
+
+from weftbench import analysis, osu, plots, tables, units  # noqa: E402
+from weftbench.analysis import FAR, NEAR, UNKNOWN, Figure, Key  # noqa: E402
+from weftbench.model import BenchError, Point, Results, Sample, Setup  # noqa: E402
+from weftbench.suites import Selection, sweep_sizes  # noqa: E402
+from weftbench.targets import ROWS  # noqa: E402
+
+LATENCY = Point("latency", 8)
+CROSSINGS = {NEAR: (50, 55), FAR: (210, 190), "moved": (50, 200)}
+
+
+def sample(peer, value, where=NEAR, point=LATENCY, lower_bound=False):
+    return Sample("table", Setup(1), point, peer, "time", value, lower_bound, CROSSINGS[where])
+
+
+def comparison(samples, where=NEAR):
+    return analysis.compare(samples)[Key("table", Setup(1), LATENCY, "time", where)]
+
+
+def whole_table(speed_up_of_row):
+    return [sample(peer, value, point=point) for row in ROWS for point in row.points
+            for peer, value in (("weft", 1), ("ob1", speed_up_of_row(row)))]
+
+
+class Sizes(unittest.TestCase):
+    def test_sizes_are_read_as_people_type_them(self):
+        for text, size in (("0", 0), ("8B", 8), ("1k", 1024), (" 64 KiB", 65536), ("4k+1", 4097),
+                           ("1M-1", 1048575), ("2mb", 2097152), ("1g", 1073741824)):
+            self.assertEqual(units.parse_size(text), size)
+
+    def test_other_text_is_refused(self):
+        for text in ("", "k", "-1", "1.5k", "8x", "2g", "0-1"):
+            self.assertRaises(ValueError, units.parse_size, text)
+
+    def test_no_two_sizes_of_a_sweep_print_alike(self):
+        for size in sweep_sizes(64 * units.MIB):
+            self.assertEqual(units.parse_size(units.format_size(size).replace(",", "")), size)
+
+
+class SpeedUps(unittest.TestCase):
+    def test_placement_needs_the_same_answer_before_and_after(self):
+        found = [analysis.placement(crossing) for crossing in (*CROSSINGS.values(), (0, 0))]
+        self.assertEqual(found, [NEAR, FAR, None, UNKNOWN])
+
+    def test_speed_up_is_the_best_peers_median_over_wefts(self):
+        samples = [sample("weft", value) for value in (1, 2, 90)]
+        samples += [sample("ob1", value) for value in (1, 8, 9)] + [sample("ucx", 6)]
+        self.assertEqual(comparison(samples).speed_up(), Figure(3))
+
+    def test_a_variant_of_weft_is_no_peer(self):
+        samples = [sample("weft", 2), sample("weft wait_mode=spin", 1), sample("ob1", 4)]
+        self.assertEqual(comparison(samples).speed_up(), Figure(2))
+        self.assertEqual(comparison(samples).speed_up("weft wait_mode=spin"), Figure(4))
+
+    def test_near_and_far_never_mix(self):
+        samples = [sample("weft", 1), sample("ob1", 2), sample("weft", 4, FAR),
+                   sample("ob1", 3, FAR), sample("ucx", 0.1, "moved")]
+        self.assertEqual(comparison(samples, NEAR).speed_up(), Figure(2))
+        self.assertEqual(comparison(samples, FAR).speed_up(), Figure(0.75))
+
+    def test_a_best_peer_seen_only_in_the_other_placement_is_flagged(self):
+        samples = [sample("weft", 1), sample("ob1", 9), sample("ob1", 9, FAR),
+                   sample("ucx", 2, FAR)]
+        self.assertTrue(comparison(samples, NEAR).incomplete)
+        self.assertFalse(comparison(samples, FAR).incomplete)
+
+    def test_a_peers_bound_bounds_the_speed_up_and_wefts_gives_none(self):
+        bounded_peer = [sample("weft", 1), sample("ob1", 5, lower_bound=True)]
+        self.assertEqual(comparison(bounded_peer).speed_up(), Figure(5, lower_bound=True))
+        bounded_weft = [sample("weft", 1, lower_bound=True), sample("ob1", 5)]
+        self.assertIsNone(comparison(bounded_weft).speed_up())
+
+    def test_a_row_is_judged_by_its_worst_point(self):
+        row = next(row for row in ROWS if len(row.points) == 2)
+        samples = [sample(peer, value, point=point) for point, rival in zip(row.points, (8, 0.5))
+                   for peer, value in (("weft", 1), ("ob1", rival))]
+        result = analysis.judge_row(analysis.compare(samples), row, 1, NEAR)
+        self.assertEqual(result.worst, Figure(0.5))
+        self.assertAlmostEqual(result.mean, 2)
+
+    def test_depth_cannot_hide_the_other_rows(self):
+        samples = whole_table(lambda row: 2 ** 7 if row.is_depth else 1)
+        table = tables.target_table(analysis.compare(samples), 1, ["weft"])
+        self.assertRegex(table, r"geometric mean +\| +2 \| +2\.00")  # 2 rows of 14.
+        self.assertRegex(table, r"without depth +\| +\| +1\.00 \|")
+        self.assertRegex(table, r"latency, 8 B .* 1\.00 MISS")
+        self.assertRegex(table, r"stream, 1 KiB .* 1\.00 must")
+        self.assertRegex(table, r"exact .* 128 goal")
+
+    def test_osu_bandwidth_becomes_time_per_message(self):
+        self.assertEqual(osu.parse_osu_row("osu_bw", "1024   512.00   Pass"), (1024, 2, True))
+        self.assertEqual(osu.parse_osu_row("osu_latency", "8   0.25   Fail"), (8, 0.25, False))
+        self.assertIsNone(osu.parse_osu_row("osu_bw", "# Size   Bandwidth (MB/s)   Validation"))
+
+
+class Filters(unittest.TestCase):
+    def test_cases_and_sizes_make_one_job(self):
+        jobs = Selection(cases=("latency", "stream"), sizes=(8, 99), hosts=(1,), rounds=2).jobs()
+        self.assertEqual([(job.suite, job.setup, job.rounds) for job in jobs],
+                         [("table", Setup(1), 2)])
+        self.assertEqual(jobs[0].points,
+                         (("latency", 8), ("latency", 99), ("stream", 8), ("stream", 99)))
+
+    def test_sizes_are_not_taken_for_depths(self):
+        jobs = Selection(cases=("depth-posted",), sizes=(8,), hosts=(1,)).jobs()
+        self.assertEqual(jobs[0].points, (("depth-posted", 65536),))
+
+    def test_an_empty_selection_is_an_error(self):
+        self.assertRaises(BenchError, Selection(suites=("rails",), hosts=(1,)).jobs)
+
+
+class Reports(unittest.TestCase):
+    def test_results_survive_json_and_plots_are_well_formed(self):
+        sweep = [sample(peer, 1 + size, point=Point("stream", size)) for size in sweep_sizes(4096)
+                 for peer in ("weft <&>", "ob1")]
+        results = Results(peers={"weft": "", "weft <&>": "", "ob1": ""},
+                          samples=whole_table(lambda row: 2) + sweep)
+        with tempfile.TemporaryDirectory() as directory:
+            results.save(Path(directory, "results.json"))
+            self.assertEqual(Results.load(Path(directory, "results.json")), results)
+        drawn = plots.draw_plots(results)
+        self.assertEqual(list(drawn), ["speed-up-one-host.svg", "table-stream-one-host-near.svg"])
+        self.assertIn("<&>", ElementTree.fromstring(drawn["table-stream-one-host-near.svg"])
+                      .itertext())
+
+
+if __name__ == "__main__":
+    unittest.main()

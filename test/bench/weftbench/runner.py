@@ -1,0 +1,159 @@
+"""Runs jobs on peers in interleaved rounds, and keeps only samples that are proven good."""
+
+import json
+import shlex
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .launch import Launcher
+from .model import Job, Point, Results, Sample, is_weft
+from .osu import osu_command, parse_osu_row
+from .peers import Peer
+from .progress import Progress
+
+# A job that keeps failing is given up, lest each of its points wait for a time-out.
+MOST_FAILURES = 2
+
+
+class Launch(NamedTuple):
+    job: Job
+    peer: Peer
+
+
+@dataclass
+class Runner:
+    launcher: Launcher
+    directory: Path  # For programs and the crossing file: every test host must see it.
+    sample_milliseconds: int
+    osu_directory: Path | None = None
+    show_commands: bool = False
+    results: Results = field(default_factory=Results)
+    progress: Progress = field(default_factory=lambda: Progress(0))
+
+    def plan(self, jobs: list[Job], peers: list[Peer], peers_named: bool) -> list[Launch]:
+        """Each round gives every peer one launch of a job, and starts with a different peer."""
+        launches = []
+        for job in jobs:
+            entrants = self._entrants(job, peers, peers_named)
+            for index in range(job.rounds if entrants else 0):
+                first = index * max(len(entrants) // job.rounds, 1) % len(entrants)
+                launches += [Launch(job, peer) for peer in entrants[first:] + entrants[:first]]
+        return launches
+
+    def _entrants(self, job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
+        entrants = [peer for peer in peers if is_weft(peer.name)]
+        entrants += [peer.with_settings([setting], setting) for peer in entrants
+                     if peer.name == "weft" for setting in job.weft_variants]
+        for peer in peers:
+            wanted = job.peers is None or (job.peers and (peers_named or peer.name in job.peers))
+            if is_weft(peer.name) or not wanted:
+                continue
+            if peer.installation.name == "mpich" and job.suite == "osu":
+                self.results.note("mpich cannot run OSU binaries that were built for Open MPI.")
+            else:
+                entrants.append(peer)
+        return list({peer.name: peer for peer in entrants}.values())
+
+    def run(self, launches: list[Launch]) -> None:
+        self.directory.mkdir(parents=True, exist_ok=True)
+        peers = {peer.name: peer for _, peer in launches}
+        for name in sorted(peers, key=lambda name: not is_weft(name)):
+            self.results.peers[name] = peers[name].describe()
+        self.progress = Progress(len(launches))
+        for job, peer in launches:
+            self.progress.begin(f"{job.suite}, {job.setup}, {peer.name}")
+            if job.suite == "osu":
+                self._run_osu(job, peer)
+            else:
+                self._run_points(job, peer)
+        self.progress.clear()
+
+    def _run_points(self, job: Job, peer: Peer) -> None:
+        """Launches the job, and launches what is left of it again after a point fails."""
+        waiting = list(job.points)
+        records: list[dict[str, Any]] = []
+
+        def take_line(line: str) -> None:
+            if line.startswith('{"metric"'):
+                records.append(json.loads(line))
+            elif line.startswith('{"end"'):
+                self._close_point(Launch(job, peer), waiting.pop(0), records, json.loads(line))
+                records.clear()
+
+        for _ in range(MOST_FAILURES):
+            records.clear()
+            with tempfile.NamedTemporaryFile(dir=self.directory, prefix="crossing-") as crossing:
+                program = self._program(job, peer, crossing.name, waiting)
+                failure = self.launcher.run(self._command(job, peer, program), take_line)
+            if failure is not None or waiting:
+                self._fail(job, peer, f"at {waiting.pop(0) if waiting else 'exit'}: {failure}")
+            if not waiting:
+                return
+        self._fail(job, peer, f"twice, so {len(waiting)} more points were not run")
+
+    def _program(self, job: Job, peer: Peer, crossing: str, points: list[Point]) -> list[str]:
+        program = [str(peer.installation.compile_program(self.directory)),
+                   "--sample-us", str(1000 * self.sample_milliseconds),
+                   "--samples", str(job.samples)]
+        if not self.launcher.is_crowded(job.setup):
+            program += ["--crossing", crossing]
+        if is_weft(peer.name):
+            program.append("--weft")
+        if job.setup.threads:
+            program.append("--threads")
+        return program + [f"{point.case}:{point.size}" for point in points]
+
+    def _command(self, job: Job, peer: Peer, program: list[str]) -> list[str]:
+        command = self.launcher.command(peer, job.setup, program)
+        if self.show_commands:
+            self.progress.warn(shlex.join(command))
+        return command
+
+    def _close_point(self, launch: Launch, point: Point, records: list[dict[str, Any]],
+                     end: dict[str, Any]) -> None:
+        job, peer = launch
+        self.progress.show(str(point))
+        if not end["data_correct"]:
+            self._fail(job, peer, f"at {point}: wrong data")
+            return
+        if is_weft(peer.name):
+            if not any(end["sent"].values()):
+                self._fail(job, peer, f"at {point}: Weft's counters show no message")
+                return
+            self.results.count_weft_messages(end["sent"])
+        for record in records:
+            before, after = record.pop("crossing", (0, 0))
+            self.results.samples.append(
+                Sample(job.suite, job.setup, point, peer.name, crossing=(before, after), **record))
+
+    def _run_osu(self, job: Job, peer: Peer) -> None:
+        assert self.osu_directory is not None
+        name = job.points[0].case
+        samples_before = len(self.results.samples)
+
+        def take_line(line: str) -> None:
+            row = parse_osu_row(name, line)
+            if row is not None and row.data_correct:
+                self.results.samples.append(Sample(job.suite, job.setup, Point(name, row.size),
+                                                   peer.name, "time", row.microseconds))
+            elif row is not None:
+                self._fail(job, peer, f"at {Point(name, row.size)}: wrong data")
+
+        if is_weft(peer.name):
+            # OSU reads no counters. With cm and weft both forced, nothing else can carry the job.
+            peer = replace(peer, parameters=(*peer.parameters, ("pml", "cm")))
+        if peer.installation.prefix is not None:
+            libraries = f"LD_LIBRARY_PATH={peer.installation.prefix}/lib"
+            peer = replace(peer, environment=(*peer.environment, libraries))
+        command = self._command(job, peer, osu_command(self.osu_directory, name))
+        failure = self.launcher.run(command, take_line)
+        if failure is not None or len(self.results.samples) == samples_before:
+            self._fail(job, peer, f"in {name}: {failure or 'it printed no validated figure'}")
+
+    def _fail(self, job: Job, peer: Peer, detail: str) -> None:
+        text = f"{peer.name} ({job.setup}) failed {detail}"
+        self.progress.warn(text)
+        self.results.note(text)
+        self.results.weft_failed |= is_weft(peer.name)
