@@ -1,13 +1,18 @@
 # The MPI tests. `make mpi-tests` builds what run-tests needs; `make check` also runs it, on
 # the tests that MPI_TESTS names or on all.
 
-mpi_test_programs = test/mpi/weft-cases
+mpi_test_programs = test/mpi/weft-cases test/mpi/sessions
 check_PROGRAMS += $(mpi_test_programs)
 
-test_mpi_weft_cases_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_weft_cases_CFLAGS = $(AM_CFLAGS) -fno-lto
-test_mpi_weft_cases_LDADD = $(MPI_LIBS)
-test_mpi_weft_cases_SOURCES = \
+mpi_test_cppflags = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+mpi_test_cflags = $(AM_CFLAGS) -fno-lto
+
+check_LIBRARIES += test/mpi/libharness.a
+test_mpi_libharness_a_CPPFLAGS = $(mpi_test_cppflags)
+test_mpi_libharness_a_CFLAGS = $(mpi_test_cflags)
+test_mpi_libharness_a_SOURCES = \
+    test/mpi/harness/checks.c \
+    test/mpi/harness/counters.c \
     test/mpi/harness/data.c \
     test/mpi/harness/data.h \
     test/mpi/harness/harness.c \
@@ -17,7 +22,21 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/harness/process.c \
     test/mpi/harness/process.h \
     test/mpi/harness/transfer.c \
-    test/mpi/harness/transfer.h \
+    test/mpi/harness/transfer.h
+
+test_mpi_sessions_CPPFLAGS = $(mpi_test_cppflags)
+test_mpi_sessions_CFLAGS = $(mpi_test_cflags)
+test_mpi_sessions_LDADD = test/mpi/libharness.a $(MPI_LIBS)
+test_mpi_sessions_SOURCES = test/mpi/sessions.c
+
+# Cases run in this order. `loading` and `accidents` look at the process before MPI_T has loaded
+# every component into it.
+test_mpi_weft_cases_CPPFLAGS = $(mpi_test_cppflags)
+test_mpi_weft_cases_CFLAGS = $(mpi_test_cflags)
+test_mpi_weft_cases_LDADD = test/mpi/libharness.a $(MPI_LIBS)
+test_mpi_weft_cases_SOURCES = \
+    test/mpi/cases/loading.c \
+    test/mpi/cases/accidents.c \
     test/mpi/cases/sizes.c \
     test/mpi/cases/datatypes.c \
     test/mpi/cases/modes.c \
@@ -28,6 +47,19 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/communicators.c \
     test/mpi/cases/collectives.c \
     test/mpi/cases/traffic.c \
+    test/mpi/cases/cm.c \
+    test/mpi/cases/huge.c \
+    test/mpi/cases/progress.c \
+    test/mpi/cases/waiting.c \
+    test/mpi/cases/overlap.c \
+    test/mpi/cases/threads.c \
+    test/mpi/cases/floods.c \
+    test/mpi/cases/seccomp.c \
+    test/mpi/cases/failures.c \
+    test/mpi/cases/dynamic.c \
+    test/mpi/cases/windows.c \
+    test/mpi/cases/files.c \
+    test/mpi/cases/partitioned.c \
     test/mpi/cases/finalize.c
 
 test/mpi/config.sh: Makefile

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What a test in test/mpi/*/*.sh can use. A test runs with `set -euo pipefail` in its own empty
 # directory, $SCRATCH. $SOURCE and $BUILD are the two trees, $PROGRAMS holds the built test
 # programs, and config.sh gives $MPIRUN, $MPICC, $OMPI_INFO and $OMPI_VERSION.
@@ -10,9 +10,10 @@ export COMPONENT_PATH=$BUILD/component:SYSTEM_DEFAULT
 export CASES=$PROGRAMS/weft-cases # harness/harness.h gives its command line.
 
 # The cases that every lane, provider and setting must pass; a few seconds' work.
-# shellcheck disable=SC2034
 CORE_CASES=(sizes datatypes modes matching probes cancel truncation communicators collectives
-    traffic finalize -communicators.as_many_as_ob1 '-traffic.soak*')
+    traffic finalize 'cm.*buffered*' -communicators.as_many_as_ob1 '-traffic.soak*')
+LONG_CASES=(huge communicators.as_many_as_ob1 'traffic.soak*')
+REST_OF_MPI_CASES=(dynamic '-dynamic.child*' windows files partitioned)
 
 fail() {
     echo "$*" >&2
@@ -35,6 +36,26 @@ mpirun_weft() {
 
 mpirun_ob1() {
     mpirun_plain --mca pml ob1 --mca mpi_yield_when_idle 1 "$@"
+}
+
+# run_cases LAYOUT [MCA_PARAMETER=VALUE...] [--threads] CASE...
+# Runs cases over Weft and checks the lanes. two_hosts and mixed need `check --hosts 2`.
+run_cases() {
+    local layout lanes options=()
+    case $1 in
+    self) layout=(-n 1) lanes=self ;;
+    shm) layout=(-n 2) lanes=shm ;;
+    ofi_loopback) layout=(-n 2 --mca mtl_weft_lanes 'self,ofi') lanes=ofi ;;
+    two_hosts) layout=(--host 'host0,host1') lanes=ofi ;;
+    mixed) layout=(--host 'host0:2,host1:2') lanes=shm,ofi ;;
+    *) fail "run_cases knows no layout '$1'" ;;
+    esac
+    shift
+    while [[ $1 == *=* ]]; do
+        options+=(--mca "${1%%=*}" "${1#*=}")
+        shift
+    done
+    mpirun_weft "${layout[@]}" "${options[@]}" "$CASES" --lanes "$lanes" "$@"
 }
 
 # Runs a command that must fail without crashing, and keeps its output in $1.

@@ -2,25 +2,20 @@
 #include "harness.h"
 
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-struct job job;
 
 static struct test_case *first_case;
 static struct test_case **last_link = &first_case;
-static const char *running_case = "start-up";
-static _Thread_local char step[200];
-static bool has_tool_interface;
+
+static bool has_found_case;
+static bool is_spawned; /* Then the parent reports, and chooses the cases. */
 
 static struct {
     const char *lanes;
-    int thread_level;
     char **globs;
-} options = {.globs = (char *[]){NULL}, .thread_level = MPI_THREAD_SINGLE};
+} options = {.globs = (char *[]){NULL}};
 
 void harness_register(struct test_case *test)
 {
@@ -31,84 +26,14 @@ void harness_register(struct test_case *test)
     last_link = &test->next;
 }
 
-void harness_fail(const char *file, int line, const char *format, ...)
-{
-    char message[400];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "%s:%d: rank %d, %s%s%s: %s\n", file, line, job.rank, running_case,
-            step[0] ? ", " : "", step, message);
-    _exit(EXIT_FAILURE);
-}
-
-void harness_check_equal(const char *file, int line, const char *text, long long value,
-                         long long expected)
-{
-    if (value != expected)
-        harness_fail(file, line, "%s is %lld, not %lld", text, value, expected);
-}
-
-void harness_check_range(const char *file, int line, const char *text, long long value,
-                         long long low, long long high)
-{
-    if (value < low || value > high)
-        harness_fail(file, line, "%s is %lld, not from %lld to %lld", text, value, low, high);
-}
-
-void describe_step(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(step, sizeof step, format, arguments);
-    va_end(arguments);
-}
-
-/* MPI_T loads every installed component, so it starts only when first needed. */
-static void start_tool_interface(void)
-{
-    int provided = 0;
-    if (!has_tool_interface)
-        MPI_T_init_thread(options.thread_level, &provided);
-    has_tool_interface = true;
-}
-
-static bool try_read_counter(const char *name, unsigned long long *value)
-{
-    static const int classes[] = {MPI_T_PVAR_CLASS_COUNTER, MPI_T_PVAR_CLASS_SIZE,
-                                  MPI_T_PVAR_CLASS_LEVEL, MPI_T_PVAR_CLASS_HIGHWATERMARK};
-    start_tool_interface();
-    char full_name[128];
-    snprintf(full_name, sizeof full_name, "mtl_weft_%s", name);
-    int index = -1;
-    for (int i = 0; MPI_T_pvar_get_index(full_name, classes[i], &index) != MPI_SUCCESS; i++)
-        if (i + 1 == COUNT_OF(classes))
-            return false;
-
-    MPI_T_pvar_session session;
-    MPI_T_pvar_handle handle;
-    int count = 0;
-    MPI_T_pvar_session_create(&session);
-    bool found = MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) == MPI_SUCCESS &&
-                 MPI_T_pvar_read(session, handle, value) == MPI_SUCCESS;
-    MPI_T_pvar_session_free(&session);
-    return found;
-}
-
-unsigned long long read_counter(const char *name)
-{
-    unsigned long long value = 0;
-    if (!try_read_counter(name, &value))
-        FAIL("there is no counter mtl_weft_%s: is Weft carrying this job?", name);
-    return value;
-}
-
 static void check_lanes(void)
 {
     static const char *const lanes[] = {"self", "shm", "ofi"};
     unsigned long long total = 0;
-    running_case = "the check of the lanes used";
+    job.running_case = "the check of the lanes used";
+    /* Even when the runner's patterns leave no case, each lane has a message to its name. */
+    MPI_Sendrecv(NULL, 0, MPI_INT, job.next, 0, NULL, 0, MPI_INT, job.previous, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     for (int i = 0; i < COUNT_OF(lanes); i++) {
         char name[64];
         snprintf(name, sizeof name, "%s_messages_sent", lanes[i]);
@@ -150,7 +75,7 @@ static bool matches_command_line(const struct test_case *test)
 static bool matches_environment(const struct test_case *test)
 {
     const char *globs = getenv("WEFT_TEST_CASES");
-    if (globs == NULL)
+    if (globs == NULL || is_spawned)
         return true;
     char glob[128];
     for (int length = 0; sscanf(globs, "%127s%n", glob, &length) == 1; globs += length)
@@ -161,26 +86,29 @@ static bool matches_environment(const struct test_case *test)
 
 static void announce(const char *event)
 {
-    if (job.rank == 0) {
-        printf("case-%s: %s\n", event, running_case);
+    if (job.rank == 0 && !is_spawned) {
+        printf("case-%s: %s\n", event, job.running_case);
         fflush(stdout);
     }
 }
 
 static void run_case(const struct test_case *test)
 {
-    running_case = test->name;
+    job.running_case = test->name;
     announce("started");
     double started = MPI_Wtime();
-    MPI_Comm_dup(MPI_COMM_WORLD, &job.comm);
+    job.comm = MPI_COMM_WORLD;
+    if (!(test->flags & STARTS_JOB))
+        MPI_Comm_dup(MPI_COMM_WORLD, &job.comm);
     test->run();
-    step[0] = '\0';
+    forget_step();
 
     MPI_Barrier(MPI_COMM_WORLD);
     int has_stray_message = 0;
     MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, job.comm, &has_stray_message, MPI_STATUS_IGNORE);
     CHECK(!has_stray_message);
-    MPI_Comm_free(&job.comm);
+    if (job.comm != MPI_COMM_WORLD)
+        MPI_Comm_free(&job.comm);
     MPI_Barrier(MPI_COMM_WORLD);
     announce("passed");
     if (job.rank == 0)
@@ -192,32 +120,39 @@ static bool is_selected(const struct test_case *test)
     return matches_command_line(test) && (job.uses_weft || !(test->flags & WEFT_ONLY));
 }
 
-/* Runs the selected cases, but for the one that ends the job, which it returns. */
-static const struct test_case *run_cases(void)
+/* Returns the next case to run from `test` on that is in the given part of the job. */
+static const struct test_case *find_case(const struct test_case *test, unsigned part)
 {
-    const struct test_case *ending = NULL;
-    bool has_case = false;
-    for (const struct test_case *test = first_case; test != NULL; test = test->next) {
-        if (job.size < test->min_ranks || !is_selected(test))
+    for (; test != NULL; test = test->next) {
+        if ((test->flags & (STARTS_JOB | ENDS_JOB)) != part || job.size < test->min_ranks ||
+            !is_selected(test))
             continue;
-        has_case = true;
-        if (!matches_environment(test))
-            continue;
-        if (test->flags & ENDS_JOB) {
-            CHECK(ending == NULL);
-            ending = test;
-        } else {
-            run_case(test);
-        }
+        has_found_case = true;
+        if (matches_environment(test))
+            break;
     }
-    if (!has_case)
-        FAIL("the command line selects no case that this job can run");
-    return ending;
+    return test;
+}
+
+static const struct test_case *find_only_case(unsigned part)
+{
+    const struct test_case *test = find_case(first_case, part);
+    CHECK(test == NULL || find_case(test->next, part) == NULL);
+    return test;
+}
+
+static void run_cases(void)
+{
+    const struct test_case *test = find_only_case(STARTS_JOB);
+    if (test != NULL)
+        run_case(test);
+    for (test = find_case(first_case, 0); test != NULL; test = find_case(test->next, 0))
+        run_case(test);
 }
 
 static void finalize_after(const struct test_case *test)
 {
-    running_case = test->name;
+    job.running_case = test->name;
     announce("started");
     job.comm = MPI_COMM_WORLD;
     test->run();
@@ -233,7 +168,7 @@ static void parse_options(char **argument)
         if (strcmp(*argument, "--ob1") == 0)
             job.uses_weft = false;
         else if (strcmp(*argument, "--threads") == 0)
-            options.thread_level = MPI_THREAD_MULTIPLE;
+            job.thread_level = MPI_THREAD_MULTIPLE;
         else if (strcmp(*argument, "--lanes") == 0 && argument[1] != NULL)
             options.lanes = *++argument;
         else
@@ -250,20 +185,24 @@ int main(int argc, char **argv)
             test->before_init();
 
     int provided = 0;
-    MPI_Init_thread(&argc, &argv, options.thread_level, &provided);
-    CHECK(provided >= options.thread_level);
+    MPI_Init_thread(&argc, &argv, job.thread_level, &provided);
+    CHECK(provided >= job.thread_level);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.size);
     job.next = (job.rank + 1) % job.size;
     job.previous = (job.rank + job.size - 1) % job.size;
     job.last = job.size - 1;
 
-    /* Even when the runner's patterns leave no case, each lane has a message to its name. */
-    MPI_Sendrecv_replace(&provided, 1, MPI_INT, job.next, 0, job.previous, 0, MPI_COMM_WORLD,
-                         MPI_STATUS_IGNORE);
-    const struct test_case *ending = run_cases();
+    MPI_Comm parent;
+    MPI_Comm_get_parent(&parent);
+    is_spawned = parent != MPI_COMM_NULL;
+
+    run_cases();
+    const struct test_case *ending = find_only_case(ENDS_JOB);
+    if (!has_found_case)
+        FAIL("the command line selects no case that this job can run");
     check_lanes();
-    MPI_T_finalize();
+    stop_reading_counters();
 
     if (ending != NULL)
         finalize_after(ending);

@@ -28,13 +28,16 @@ struct job {
     int last;           /* The highest rank: on another host than rank 0, if there is one. */
     bool uses_weft;
     const char *program; /* This executable, for spawning. */
+    int thread_level;
+    const char *running_case;
 };
 extern struct job job;
 
 enum case_flags {
     ANY_MPI = 0,
-    WEFT_ONLY = 1, /* ob1 gets it wrong, or it is a promise that MPI does not make. */
-    ENDS_JOB = 2,  /* Runs last, with MPI_Finalize right behind it. At most one in a job. */
+    WEFT_ONLY = 1,  /* ob1 gets it wrong, or it is a promise that MPI does not make. */
+    ENDS_JOB = 2,   /* Runs last, with MPI_Finalize right behind it. At most one in a job. */
+    STARTS_JOB = 4, /* Runs before any message has been sent. At most one in a job. */
 };
 
 struct test_case {
@@ -82,8 +85,11 @@ void harness_check_range(const char *file, int line, const char *text, long long
 
 /* Says what the calling thread is doing, for the message of a check that fails later. */
 void describe_step(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void forget_step(void);
 
 /* This rank's MPI_T variable mtl_weft_NAME. Fails the case if Weft has no such counter. */
 unsigned long long read_counter(const char *name);
+bool try_read_counter(const char *name, unsigned long long *value);
+void stop_reading_counters(void);
 
 #endif

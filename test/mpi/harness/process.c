@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define BOARD_SIZE (4 * KIB)
+#define RANKS_PRESENT_SLOT (BOARD_SIZE / sizeof(long) - 1)
 
 static atomic_long *board;
 
@@ -78,9 +79,9 @@ long peak_resident_kib(void)
     return read_status_field("VmHWM:");
 }
 
-long count_threads(void)
+long data_segment_kib(void)
 {
-    return read_status_field("Threads:");
+    return read_status_field("VmData:");
 }
 
 long count_descriptors(void)
@@ -94,21 +95,11 @@ long count_descriptors(void)
     return count;
 }
 
-static long count_sleeps(int whose)
-{
-    struct rusage usage;
-    CHECK(getrusage(whose, &usage) == 0);
-    return usage.ru_nvcsw;
-}
-
-long count_thread_sleeps(void)
-{
-    return count_sleeps(RUSAGE_THREAD);
-}
-
 long count_process_sleeps(void)
 {
-    return count_sleeps(RUSAGE_SELF);
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    return usage.ru_nvcsw;
 }
 
 bool is_library_loaded(const char *name)
@@ -125,21 +116,17 @@ bool is_library_loaded(const char *name)
 
 void board_open(void)
 {
-    char path[] = "board-XXXXXX";
-    if (job.rank == 0) {
-        int created = mkstemp(path);
-        CHECK(created >= 0 && ftruncate(created, BOARD_SIZE) == 0);
-        close(created);
-    }
-    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, job.comm);
+    static int number;
+    char path[256];
+    snprintf(path, sizeof path, "board-%s-%d", getenv("PMIX_NAMESPACE"), number++);
     if (board != NULL)
         munmap(board, BOARD_SIZE);
-    int file = open(path, O_RDWR);
+    int file = open(path, O_RDWR | O_CREAT, 0600);
+    CHECK(file >= 0 && ftruncate(file, BOARD_SIZE) == 0);
     board = mmap(NULL, BOARD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     CHECK(board != MAP_FAILED);
     close(file);
-    MPI_Barrier(job.comm);
-    if (job.rank == 0)
+    if (++board[RANKS_PRESENT_SLOT] == job.size)
         unlink(path);
 }
 

@@ -15,17 +15,16 @@ void spin_seconds(double seconds);
 long resident_kib(void);
 long settled_resident_kib(void); /* After malloc has returned what it can. */
 long peak_resident_kib(void);
+long data_segment_kib(void);
 long count_descriptors(void);
-long count_threads(void);
-long count_thread_sleeps(void); /* Times that the calling thread gave up its core to wait. */
-long count_process_sleeps(void);
+long count_process_sleeps(void); /* Times that any thread gave up its core to wait. */
 bool is_library_loaded(const char *name);
 
 /*
  * The board is a few numbers, zero at first, in a file that every rank maps: test hosts share
  * a kernel. With it a rank stays out of MPI until another has seen something, with no clock.
  */
-void board_open(void); /* Collective. Drops the previous board. */
+void board_open(void); /* Every rank calls it; it sends no message. */
 void board_add(int slot, long amount);
 long board_read(int slot);
 /* Waits without calling MPI for the slot to reach `value`; fails when patience runs out. */

@@ -2,5 +2,13 @@
 # The cases under ob1, which shows that they are legal MPI programs.
 
 # ob1 reports no error when it truncates a message to self.
-check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation
-check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${CORE_CASES[@]}"
+check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation 'cm.derived*'
+check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${CORE_CASES[@]}" \
+    accidents waiting
+check long_cases mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
+check floods --hosts 2 mpirun_ob1 --host host0,host1 "$CASES" --ob1 floods
+check threads mpirun_ob1 -n 2 "$CASES" --ob1 --threads threads
+check rest_of_mpi mpirun_ob1 -n 2 "$CASES" --ob1 "${REST_OF_MPI_CASES[@]}"
+if [[ $OMPI_VERSION != 4.* ]]; then
+    check sessions mpirun_ob1 -n 3 "$PROGRAMS/sessions" --ob1
+fi

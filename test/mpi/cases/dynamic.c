@@ -1,0 +1,57 @@
+/* Jobs that meet at run time: spawn, connect and accept, and disconnect. */
+#include "../harness/data.h"
+
+static void use_and_disconnect(MPI_Comm *bridge, bool is_high)
+{
+    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
+        exchange_with_all(*bridge, typical_sizes[i]);
+    MPI_Comm merged;
+    MPI_Intercomm_merge(*bridge, is_high, &merged);
+    exchange_with_all(merged, 3001);
+    MPI_Comm_free(&merged);
+    MPI_Comm_disconnect(bridge);
+}
+
+static MPI_Comm spawn(char *child_case, int count)
+{
+    char *arguments[] = {"--ob1", child_case, NULL};
+    MPI_Comm children;
+    MPI_Comm_spawn(job.program, &arguments[job.uses_weft], count, MPI_INFO_NULL, 0, job.comm,
+                   &children, MPI_ERRCODES_IGNORE);
+    return children;
+}
+
+/* The second children come after the first have disconnected, and may reuse their numbers. */
+TEST_CASE(spawn_twice, 1, ANY_MPI)
+{
+    for (int count = 2; count > 0; count--) {
+        MPI_Comm children = spawn("dynamic.child_of_spawn", count);
+        use_and_disconnect(&children, false);
+        exchange_with_all(job.comm, 3001);
+    }
+}
+
+TEST_CASE(child_of_spawn, 1, ANY_MPI)
+{
+    MPI_Comm parent;
+    MPI_Comm_get_parent(&parent);
+    use_and_disconnect(&parent, true);
+}
+
+TEST_CASE(connect_and_accept, 2, ANY_MPI)
+{
+    char port[MPI_MAX_PORT_NAME] = "";
+    bool is_server = job.rank < job.size / 2;
+    MPI_Comm side;
+    MPI_Comm bridge;
+    MPI_Comm_split(job.comm, is_server, job.rank, &side);
+    if (job.rank == 0)
+        MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, job.comm);
+    (is_server ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, side, &bridge);
+    use_and_disconnect(&bridge, is_server);
+    if (job.rank == 0)
+        MPI_Close_port(port);
+    MPI_Comm_free(&side);
+    exchange_with_all(job.comm, 3001);
+}

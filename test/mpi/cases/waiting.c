@@ -1,0 +1,185 @@
+/* A blocked rank sleeps and is woken; a polling rank never sleeps. The benchmark has the times. */
+#include "../harness/data.h"
+#include "../harness/process.h"
+
+#include <stdlib.h>
+
+#define BLOCKED_SECONDS 0.1
+
+enum blocking_call {
+    RECEIVE,
+    WAIT,
+    WAIT_ANY,
+    WAIT_SOME,
+    WAIT_ALL,
+    PROBE,
+    MATCHED_PROBE,
+    SYNCHRONOUS_SEND,
+    LARGE_SEND,
+    BARRIER,
+    CALL_COUNT
+};
+
+static void wait_by(enum blocking_call call, MPI_Request *request)
+{
+    int index = 0;
+    int done = 0;
+    if (call == WAIT)
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+    else if (call == WAIT_ANY)
+        MPI_Waitany(1, request, &index, MPI_STATUS_IGNORE);
+    else if (call == WAIT_SOME)
+        MPI_Waitsome(1, request, &done, &index, MPI_STATUSES_IGNORE);
+    else
+        MPI_Waitall(1, request, MPI_STATUSES_IGNORE);
+}
+
+static void block_in(enum blocking_call call)
+{
+    int value = -1;
+    MPI_Request request;
+    MPI_Message message;
+    switch (call) {
+    case SYNCHRONOUS_SEND:
+        MPI_Ssend(NULL, 0, MPI_BYTE, job.last, 0, job.comm);
+        return;
+    case LARGE_SEND:
+        send_pattern(LARGEST_TYPICAL_SIZE, 1, job.last, 0);
+        return;
+    case BARRIER:
+        MPI_Barrier(job.comm);
+        return;
+    case MATCHED_PROBE:
+        MPI_Mprobe(job.last, 0, job.comm, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+        break;
+    case PROBE:
+    case RECEIVE:
+        if (call == PROBE)
+            MPI_Probe(job.last, 0, job.comm, MPI_STATUS_IGNORE);
+        MPI_Recv(&value, 1, MPI_INT, job.last, 0, job.comm, MPI_STATUS_IGNORE);
+        break;
+    default:
+        MPI_Irecv(&value, 1, MPI_INT, job.last, 0, job.comm, &request);
+        wait_by(call, &request);
+    }
+    CHECK_EQUAL(value, call);
+}
+
+static void release_from(int call)
+{
+    if (call == SYNCHRONOUS_SEND || call == LARGE_SEND)
+        receive_pattern(call == LARGE_SEND ? LARGEST_TYPICAL_SIZE : 0, 1, 0, 0);
+    else if (call == BARRIER)
+        MPI_Barrier(job.comm);
+    else
+        MPI_Send(&call, 1, MPI_INT, 0, 0, job.comm);
+}
+
+/* CPU time does not grow with the machine's load. A spinning rank would use all of the wait. */
+TEST_CASE(every_blocking_call_sleeps, 2, WEFT_ONLY)
+{
+    enum {
+        ENTERED
+    };
+    CHECK_EQUAL(job.size, 2);
+    int sleeps_seen = 0;
+    board_open();
+    for (enum blocking_call call = 0; call < CALL_COUNT; call++) {
+        describe_step("blocking call %d", call);
+        if (job.rank == 0) {
+            unsigned long long sleeps = read_counter("sleeps");
+            double started = cpu_seconds();
+            board_add(ENTERED, 1);
+            block_in(call);
+            CHECK_RANGE(100 * (cpu_seconds() - started) / BLOCKED_SECONDS, 0, 30);
+            sleeps_seen += read_counter("sleeps") > sleeps;
+        } else {
+            board_await(ENTERED, call + 1);
+            sleep_seconds(BLOCKED_SECONDS);
+            release_from(call);
+        }
+    }
+    /* On a busy machine a rank can lose its core for the whole of a wait. */
+    CHECK(job.rank != 0 || sleeps_seen >= CALL_COUNT / 2);
+}
+
+TEST_CASE(polling_never_sleeps, 2, WEFT_ONLY)
+{
+    int value = 0;
+    MPI_Request request;
+    MPI_Message message;
+    MPI_Irecv(&value, 1, MPI_INT, job.previous, 0, job.comm, &request);
+    unsigned long long sleeps = read_counter("sleeps");
+    for (double end = wall_seconds() + BLOCKED_SECONDS; wall_seconds() < end;) {
+        int flag = 0;
+        int index = 0;
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+        MPI_Testall(1, &request, &flag, MPI_STATUSES_IGNORE);
+        MPI_Testany(1, &request, &index, &flag, MPI_STATUS_IGNORE);
+        MPI_Testsome(1, &request, &flag, &index, MPI_STATUSES_IGNORE);
+        MPI_Iprobe(MPI_ANY_SOURCE, 1, job.comm, &flag, MPI_STATUS_IGNORE);
+        MPI_Improbe(MPI_ANY_SOURCE, 1, job.comm, &flag, &message, MPI_STATUS_IGNORE);
+    }
+    CHECK_EQUAL(read_counter("sleeps"), sleeps);
+    MPI_Barrier(job.comm);
+    MPI_Send(&job.rank, 1, MPI_INT, job.next, 0, job.comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(value, job.previous);
+}
+
+/* Messages of each protocol arrive around the moment at which their receiver falls asleep. */
+TEST_CASE(arrivals_at_seeded_times_wake_the_sleeper, 2, ANY_MPI)
+{
+    enum {
+        ROUNDS = 1000,
+        LONGEST_DELAY_NANOSECONDS = 2500000
+    };
+    if (job.rank != 0 && job.rank != job.last)
+        return;
+    int peer = job.last - job.rank;
+    uint64_t random = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        describe_step("round %d", round);
+        size_t size = random_size(&random, 300 * KIB);
+        double delay = 1e-9 * (double)random_size(&random, LONGEST_DELAY_NANOSECONDS);
+        bool is_sender = (random_below(&random, 2) == 0) == (job.rank == 0);
+        if ((random_below(&random, 4) > 0) == is_sender)
+            spin_seconds(delay);
+        (is_sender ? send_pattern : receive_pattern)(size, round, peer, 0);
+    }
+}
+
+TEST_CASE(idle_process_costs_nothing, 2, WEFT_ONLY)
+{
+    exchange_with_all(job.comm, LARGEST_TYPICAL_SIZE);
+    sleep_seconds(BLOCKED_SECONDS);
+    long wakings = count_process_sleeps();
+    double started = cpu_seconds();
+    sleep_seconds(3 * BLOCKED_SECONDS);
+    CHECK_RANGE(count_process_sleeps() - wakings, 0, 20);
+    CHECK_RANGE(100 * (cpu_seconds() - started) / (3 * BLOCKED_SECONDS), 0, 10);
+}
+
+/* After 100 ms a nap lasts 20 ms, so a rank that merely timed out would seldom be prompt, and
+ * never five times in a row. On a busy machine it takes more tries. */
+TEST_CASE(sleeper_is_woken_rather_than_timed_out, 2, WEFT_ONLY)
+{
+    enum {
+        IN_A_ROW = 5,
+        MAX_TRIES = 100,
+        PROMPT_MILLISECONDS = 2
+    };
+    uint64_t random = 1;
+    for (int tries = 0, prompt = 0; prompt < IN_A_ROW; tries++) {
+        CHECK(tries < MAX_TRIES);
+        double sent = 0;
+        if (job.rank == job.last) {
+            sleep_seconds(BLOCKED_SECONDS + 1e-3 * (double)random_below(&random, 20));
+            sent = wall_seconds();
+        }
+        MPI_Bcast(&sent, 1, MPI_DOUBLE, job.last, job.comm);
+        prompt = wall_seconds() - sent < 1e-3 * PROMPT_MILLISECONDS ? prompt + 1 : 0;
+        MPI_Bcast(&prompt, 1, MPI_INT, 0, job.comm);
+    }
+}

@@ -1,0 +1,90 @@
+/*
+ * MPI Sessions, which Open MPI has from 5.0: a program that never calls MPI_Init, and so cannot
+ * be a case of the harness. `sessions [--ob1]` exits with 0 if all went well.
+ */
+#include "harness/data.h"
+
+#include <stdlib.h>
+
+#if OMPI_MAJOR_VERSION >= 5
+
+static MPI_Comm create_from_set(MPI_Session session, const char *set, const char *tag)
+{
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Group_from_session_pset(session, set, &group);
+    MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    return comm;
+}
+
+/* Odd ranks make one more communicator first, so the ranks number the shared ones differently. */
+static void use_communicators(MPI_Session session)
+{
+    MPI_Comm own = job.rank % 2 ? create_from_set(session, "mpi://SELF", "own") : MPI_COMM_NULL;
+    MPI_Comm second = create_from_set(session, "mpi://WORLD", "second");
+    MPI_Comm duplicate;
+    MPI_Comm_dup(second, &duplicate);
+    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++) {
+        exchange_with_all(second, typical_sizes[i]);
+        exchange_with_all(duplicate, typical_sizes[i]);
+    }
+    MPI_Comm_free(&duplicate);
+    MPI_Comm_free(&second);
+    if (own != MPI_COMM_NULL) {
+        exchange_with_all(own, 100);
+        MPI_Comm_free(&own);
+    }
+}
+
+static void check_carrier(void)
+{
+    unsigned long long sent = 0;
+    try_read_counter("self_messages_sent", &sent);
+    CHECK_EQUAL(sent > 0, job.uses_weft);
+    stop_reading_counters();
+}
+
+static void run_session(bool is_last)
+{
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    job.comm = create_from_set(session, "mpi://WORLD", "first");
+    MPI_Comm_rank(job.comm, &job.rank);
+    MPI_Comm_size(job.comm, &job.size);
+    use_communicators(session);
+    if (is_last)
+        check_carrier();
+
+    /* No barrier stands between this send and the end of the session. */
+    if (job.rank == 0)
+        send_pattern(100, 1, job.size - 1, 0);
+    if (job.rank == job.size - 1)
+        receive_pattern(100, 1, 0, 0);
+    MPI_Comm_free(&job.comm);
+    MPI_Session_finalize(&session);
+}
+
+int main(int argc, char **argv)
+{
+    enum {
+        SESSION_COUNT = 3
+    };
+    (void)argv;
+    job.uses_weft = argc == 1;
+    job.running_case = "sessions";
+    for (int number = 1; number <= SESSION_COUNT; number++) {
+        describe_step("session %d", number);
+        run_session(number == SESSION_COUNT);
+    }
+    return EXIT_SUCCESS;
+}
+
+#else
+
+int main(void)
+{
+    FAIL("this Open MPI has no Sessions");
+}
+
+#endif
