@@ -55,6 +55,8 @@ AC_DEFUN([_WEFT_OPEN_MPI_FLAGS], [
     MPI_CFLAGS=$("$MPICC" --showme:compile)
     MPI_LIBS=$("$MPICC" --showme:link)
     OMPI_CFLAGS="$MPI_CFLAGS -I$(weft_ompi_path pkgincludedir)"
+    dnl Its inline free lists swap 16 bytes at once, which x86-64 compilers must be allowed.
+    AS_CASE([$($CC -dumpmachine)], [x86_64-*], [OMPI_CFLAGS="$OMPI_CFLAGS -mcx16"])
     OMPI_LIBS="$MPI_LIBS -lopen-pal"
     AS_IF([test "$OMPI_SERIES" = 4.1], [OMPI_LIBS="$OMPI_LIBS -lopen-rte"], [
         WEFT_PACKAGE([PMIX], [pmix], [libpmix-dev], [pmix-devel])

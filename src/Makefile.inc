@@ -20,7 +20,6 @@ policy_sources = \
     src/policy/settings_read.c
 
 proto_sources = \
-    src/proto/buffer.h \
     src/proto/card.c \
     src/proto/credit.c \
     src/proto/engine.c \
@@ -33,7 +32,8 @@ proto_sources = \
     src/proto/report.c \
     src/proto/self.c \
     src/proto/send.c \
-    src/proto/state.h
+    src/proto/state.h \
+    src/proto/strided.c
 
 driver_sources = \
     src/driver/driver.c \
@@ -59,9 +59,28 @@ shm_sources = \
 ofi_sources =
 
 mtl_sources = \
+    src/mtl/buffered.c \
+    src/mtl/compat.h \
+    src/mtl/component.c \
     src/mtl/counters.c \
+    src/mtl/datatype.c \
+    src/mtl/datatype.h \
+    src/mtl/direct.c \
+    src/mtl/directory.c \
+    src/mtl/entries.c \
+    src/mtl/module.c \
+    src/mtl/module.h \
+    src/mtl/no_network.c \
+    src/mtl/operation.c \
+    src/mtl/operation.h \
     src/mtl/parameters.c \
-    src/mtl/parameters.h
+    src/mtl/parameters.h \
+    src/mtl/persistent.c \
+    src/mtl/probe.c \
+    src/mtl/request.c \
+    src/mtl/request.h \
+    src/mtl/takeover.c \
+    src/mtl/waits.c
 
 # One library for each set of outside headers, so that no layer is given another's.
 noinst_LIBRARIES += libweft-core.a libweft-shm.a libweft-ofi.a

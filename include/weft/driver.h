@@ -111,6 +111,15 @@ static inline void weft_driver_flush(struct weft_driver *driver)
  * nothing while another thread is inside. Returns whether anything moved. */
 bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
 
+/* Changes whenever a progress call has moved anything. */
+static inline unsigned weft_driver_activity(struct weft_driver *driver)
+{
+    return atomic_load_explicit(&driver->activity, memory_order_relaxed);
+}
+
+/* After completing, outside any callback, something that another thread may be waiting for. */
+void weft_driver_wake_waiters(struct weft_driver *driver);
+
 enum weft_awaited {
     WEFT_AWAIT_OURS,    /* an operation of the engine's */
     WEFT_AWAIT_LAYERED, /* another component's, which advances only when the engine's do */

@@ -98,6 +98,15 @@ void weft_driver_flush_locked(struct weft_driver *driver)
     }
 }
 
+void weft_driver_wake_waiters(struct weft_driver *driver)
+{
+    /* Either a sleeper's count is seen here, or it sees what was completed: both sides change the
+     * same word, so one of them comes second. */
+    if (driver->setup.multithreaded && atomic_fetch_add(&driver->sleepers.count, 0) != 0) {
+        weft_sleepers_stir(driver);
+    }
+}
+
 static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum weft_caller caller)
 {
     if (!weft_driver_try_lock(driver)) {
@@ -117,11 +126,8 @@ static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum
         struct weft_operation *operation = WEFT_CONTAINER(entry, struct weft_operation, link);
         operation->complete(operation);
     }
-    /* Either a sleeper's count is seen here, or it sees the callbacks' work: both sides change the
-     * same word, so one of them comes second. */
-    if (worked && driver->setup.multithreaded &&
-        atomic_fetch_add(&driver->sleepers.count, 0) != 0) {
-        weft_sleepers_stir(driver);
+    if (worked) {
+        weft_driver_wake_waiters(driver);
     }
     return worked;
 }

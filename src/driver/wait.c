@@ -95,8 +95,7 @@ static void rest(struct wait *wait, uint64_t now)
         uint64_t nap = weft_min(weft_max(idle / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
         enum weft_sleep_verdict verdict =
             weft_sleep_once(wait->driver, nap, wait->is_over, wait->argument);
-        if (verdict == WEFT_SLEEP_READY ||
-            wait->activity != weft_hint_read(&wait->driver->activity)) {
+        if (verdict == WEFT_SLEEP_READY || wait->activity != weft_driver_activity(wait->driver)) {
             return;
         }
         now = weft_clock_now();
@@ -110,7 +109,7 @@ static WEFT_OUT_OF_LINE void end_round(struct wait *wait, bool is_idle)
 {
     struct weft_driver *driver = wait->driver;
     uint64_t now = weft_clock_now();
-    unsigned activity = weft_hint_read(&driver->activity);
+    unsigned activity = weft_driver_activity(driver);
     if (wait->start == 0 || activity != wait->activity) {
         wait->start = wait->start != 0 ? wait->start : now;
         wait->activity = activity;
@@ -135,9 +134,9 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
             weft_driver_progress(driver, is_slow ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
         bool round_is_over = polls % POLLS_PER_ROUND == 0;
         if (round_is_over || wait.is_sleepy || awaited != WEFT_AWAIT_OURS) {
-            unsigned activity = weft_hint_read(&driver->activity);
+            unsigned activity = weft_driver_activity(driver);
             driver->setup.progress_others();
-            worked |= activity != weft_hint_read(&driver->activity) || is_over(argument);
+            worked |= activity != weft_driver_activity(driver) || is_over(argument);
         }
         if (round_is_over || (is_slow && !worked)) {
             end_round(&wait, !worked);

@@ -2,8 +2,8 @@
  * so a late receive takes it through the same steps as an early one. */
 #include <string.h>
 
-#include "proto/buffer.h"
 #include "proto/state.h"
+#include "weft/buffer.h"
 
 struct weft_receive *weft_receive_take_posted(struct weft_engine *engine,
                                               struct weft_context *context, int32_t source,

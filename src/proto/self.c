@@ -1,8 +1,8 @@
 /* The self lane: a send meets its receive with no packet, and with one copy where it can. */
 #include <string.h>
 
-#include "proto/buffer.h"
 #include "proto/state.h"
+#include "weft/buffer.h"
 
 /* Small enough to stay in the first-level cache between packing and unpacking. */
 #define BOUNCE_SIZE (16 * WEFT_KIB)

@@ -2,8 +2,8 @@
  * its state says which list holds it. */
 #include <string.h>
 
-#include "proto/buffer.h"
 #include "proto/state.h"
+#include "weft/buffer.h"
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
 #define PACKETS_PER_TURN 64

@@ -1,6 +1,6 @@
 /* Reading and writing a user's buffer, contiguous or not. */
-#ifndef WEFT_PROTO_BUFFER_H
-#define WEFT_PROTO_BUFFER_H
+#ifndef WEFT_BUFFER_H
+#define WEFT_BUFFER_H
 
 #include "weft/copy.h"
 #include "weft/engine.h"

@@ -1,0 +1,19 @@
+/* A stream over rows of evenly spaced blocks, which is what most derived datatypes are. A loop that
+ * knows the block's length is several times quicker than a general datatype engine. */
+#ifndef WEFT_STRIDED_H
+#define WEFT_STRIDED_H
+
+#include "weft/engine.h"
+
+struct weft_strides {
+    uintptr_t first; /* the address of the first block */
+    size_t block_length;
+    size_t blocks_per_row;
+    ptrdiff_t block_stride;
+    ptrdiff_t row_stride;
+};
+
+/* Returns NULL when memory runs out. The stream is freed with `free`, and always fills its room. */
+struct weft_stream *weft_strided_create(const struct weft_strides *strides);
+
+#endif

@@ -1,0 +1,83 @@
+/* Buffered sends: a copy in the attached buffer, sent as an ordinary message. */
+#include "mtl/operation.h"
+
+#include "ompi/mca/pml/base/pml_base_bsend.h"
+#include "weft/buffer.h"
+
+/* ob1 sends up to this much without touching the attached buffer, and programs that attach too
+ * little have come to rely on it. */
+#define HEAP_LIMIT (64 * WEFT_KIB)
+
+#define ATTEMPTS 4
+
+struct buffered_send {
+    struct weft_send send;
+    void *copy;
+    bool is_on_heap;
+};
+
+static void destroy(struct buffered_send *buffered)
+{
+    if (buffered->is_on_heap) {
+        free(buffered->copy);
+    } else {
+        mca_pml_base_bsend_request_free(buffered->copy);
+    }
+    free(buffered);
+}
+
+/* Nobody is left to tell of a failure, but the engine fails whatever the program does next. */
+static void complete(struct weft_operation *operation)
+{
+    struct buffered_send *buffered =
+        WEFT_CONTAINER(operation, struct buffered_send, send.operation);
+    weft_buffer_close(&buffered->send.buffer);
+    destroy(buffered);
+}
+
+static bool find_space(struct buffered_send *buffered, size_t length)
+{
+    buffered->copy = NULL;
+    /* A refusal also runs progress, which gives back the space of sends that have ended. */
+    for (int attempt = 0; attempt < ATTEMPTS && length != 0 && buffered->copy == NULL; attempt++) {
+        buffered->copy = mca_pml_base_bsend_request_alloc_buf(length);
+    }
+    buffered->is_on_heap = buffered->copy == NULL && length <= HEAP_LIMIT;
+    if (buffered->is_on_heap) {
+        buffered->copy = malloc(length + 1);
+    }
+    return buffered->copy != NULL;
+}
+
+static int send_copy(struct buffered_send *buffered, const struct weft_send_call *call,
+                     size_t length)
+{
+    struct weft_send_call copy_call = *call;
+    copy_call.data = (struct weft_typed_buffer){buffered->copy, length, &ompi_mpi_packed.dt.super};
+    buffered->send.operation.complete = complete;
+    if (!weft_start_send(&buffered->send, &copy_call, false)) {
+        return MPI_SUCCESS;
+    }
+    bool failed = buffered->send.operation.outcome == WEFT_FAILED;
+    complete(&buffered->send.operation);
+    return failed ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+int weft_send_buffered(const struct weft_send_call *call)
+{
+    struct weft_buffer source;
+    struct buffered_send *buffered = malloc(sizeof(*buffered));
+    if (buffered == NULL || !weft_buffer_open(&source, call->data, WEFT_SENDING)) {
+        free(buffered);
+        return MPI_ERR_NO_MEM;
+    }
+    int result = MPI_ERR_BUFFER;
+    if (find_space(buffered, source.length)) {
+        weft_buffer_read(&source, 0, buffered->copy, source.length);
+        result = send_copy(buffered, call, source.length);
+    } else {
+        free(buffered);
+    }
+    weft_buffer_close(&source);
+    return result;
+}

@@ -1,0 +1,104 @@
+/* Streams over non-contiguous and device buffers: our own loop for evenly spaced blocks, and Open
+ * MPI's convertor for everything else. */
+#include "mtl/datatype.h"
+
+#include "opal/datatype/opal_datatype_internal.h"
+#include "weft/strided.h"
+
+struct convertor_stream {
+    struct weft_stream stream;
+    opal_datatype_t *type;
+    opal_convertor_t convertor;
+};
+
+static opal_convertor_t *convertor_of(struct weft_stream *stream)
+{
+    return &WEFT_CONTAINER(stream, struct convertor_stream, stream)->convertor;
+}
+
+static size_t pack(struct weft_stream *stream, void *destination, size_t room)
+{
+    struct iovec piece = {destination, room};
+    uint32_t pieces = 1;
+    opal_convertor_pack(convertor_of(stream), &piece, &pieces, &room);
+    return room;
+}
+
+static void unpack(struct weft_stream *stream, const void *source, size_t length)
+{
+    struct iovec piece = {(void *)source, length};
+    uint32_t pieces = 1;
+    opal_convertor_unpack(convertor_of(stream), &piece, &pieces, &length);
+}
+
+static struct weft_stream *create_convertor_stream(const struct weft_typed_buffer *typed,
+                                                   enum weft_direction direction)
+{
+    struct convertor_stream *result = malloc(sizeof(*result));
+    if (result == NULL) {
+        return NULL;
+    }
+    result->stream = (struct weft_stream){pack, unpack};
+    result->type = typed->type;
+    OBJ_RETAIN(result->type);
+    OBJ_CONSTRUCT(&result->convertor, opal_convertor_t);
+    if (direction == WEFT_SENDING) {
+        opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, typed->type,
+                                                 typed->count, typed->address, 0,
+                                                 &result->convertor);
+    } else {
+        opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, typed->type,
+                                                 typed->count, typed->address, 0,
+                                                 &result->convertor);
+    }
+    return &result->stream;
+}
+
+/* Open MPI's optimiser reduces a vector, or a padded contiguous type, to a single element. */
+static bool find_strides(const struct weft_typed_buffer *typed, struct weft_strides *strides)
+{
+    const opal_datatype_t *type = typed->type;
+    if (type->opt_desc.used != 1 ||
+        !(type->opt_desc.desc[0].elem.common.flags & OPAL_DATATYPE_FLAG_DATA)) {
+        return false;
+    }
+    const ddt_elem_desc_t *element = &type->opt_desc.desc[0].elem;
+    *strides = (struct weft_strides){.first = (uintptr_t)typed->address + (uintptr_t)element->disp,
+                                     .block_length = type->size / element->count,
+                                     .blocks_per_row = element->count,
+                                     .block_stride = element->extent,
+                                     .row_stride = type->ub - type->lb};
+    return true;
+}
+
+bool weft_buffer_add_stream(struct weft_buffer *buffer, const struct weft_typed_buffer *typed,
+                            enum weft_direction direction)
+{
+    struct weft_strides strides;
+    if (!weft.has_accelerator && find_strides(typed, &strides)) {
+        buffer->stream = weft_strided_create(&strides);
+        return buffer->stream != NULL;
+    }
+    struct weft_stream *stream = create_convertor_stream(typed, direction);
+    if (stream == NULL) {
+        return false;
+    }
+    /* With an accelerator about, only the convertor can say that a block is in host memory. */
+    opal_convertor_t *convertor = convertor_of(stream);
+    if (opal_convertor_need_buffers(convertor) || weft_convertor_is_on_device(convertor)) {
+        buffer->stream = stream;
+    } else {
+        weft_stream_destroy(stream);
+    }
+    return true;
+}
+
+void weft_stream_destroy(struct weft_stream *stream)
+{
+    if (stream->pack == pack) {
+        struct convertor_stream *owner = WEFT_CONTAINER(stream, struct convertor_stream, stream);
+        OBJ_DESTRUCT(&owner->convertor);
+        OBJ_RELEASE(owner->type);
+    }
+    free(stream);
+}

@@ -1,0 +1,68 @@
+/* The one running instance of Weft in this process, and the calls between the adapter's parts. */
+#ifndef WEFT_MTL_MODULE_H
+#define WEFT_MTL_MODULE_H
+
+#include "mtl/compat.h"
+#include "weft/driver.h"
+
+_Static_assert(MPI_ANY_SOURCE - WEFT_ANY_SOURCE == 0 && MPI_ANY_TAG - WEFT_ANY_TAG == 0,
+               "wildcards pass through unchanged");
+
+struct weft_module {
+    struct weft_driver driver;
+    bool has_accelerator;
+    const struct weft_lane *lanes[WEFT_LANE_KINDS]; /* those opened; the engine owns them */
+    struct weft_counters counters;
+    struct weft_settings settings;
+    char label[WEFT_LABEL_SIZE];
+};
+
+extern struct weft_module weft;
+extern mca_mtl_base_module_t weft_mtl;
+
+/* module.c */
+bool weft_module_start(bool multithreaded, struct weft_error *error);
+/* Prints the cause once for the job, if every rank has the same, and exits. */
+_Noreturn void weft_stop_job(const struct weft_error *error);
+
+/* directory.c */
+uint64_t weft_name_of(const ompi_proc_t *process);
+bool weft_directory_publish(struct weft_error *error);
+void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct weft_error *error);
+struct weft_peer *weft_directory_resolve(ompi_proc_t *process);
+
+/* Finds where a send goes. Any result but MPI_SUCCESS has been reported. */
+static inline int weft_address(ompi_communicator_t *communicator, int rank, int tag,
+                               struct weft_peer **peer, struct weft_envelope *envelope)
+{
+    ompi_proc_t *process = ompi_comm_peer_lookup(communicator, rank);
+    *peer = __atomic_load_n(&process->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL], __ATOMIC_ACQUIRE);
+    if (WEFT_UNLIKELY(*peer == NULL) && (*peer = weft_directory_resolve(process)) == NULL) {
+        return MPI_ERR_OTHER;
+    }
+    envelope->source = communicator->c_my_rank;
+    envelope->tag = tag;
+    return weft_remote_context_id(communicator, rank, &envelope->context);
+}
+
+static inline struct weft_context *weft_context_of(const ompi_communicator_t *communicator)
+{
+    return (struct weft_context *)communicator->c_pml_comm;
+}
+
+/* entries.c and probe.c fill in the MTL's data path. */
+void weft_entries_install(mca_mtl_base_module_t *mtl);
+void weft_probes_install(mca_mtl_base_module_t *mtl);
+
+/* takeover.c replaces entries in Open MPI's own tables, with these. */
+void weft_takeover_begin(void);
+void weft_takeover_end(void);
+void weft_persistent_install(mca_pml_base_module_t *pml);
+void weft_direct_install(mca_pml_base_module_t *pml);
+void weft_blocking_probes_install(mca_pml_base_module_t *pml);
+void weft_waits_install(ompi_request_fns_t *functions);
+
+/* waits.c */
+bool weft_others_allow_sleep(void);
+
+#endif

@@ -1,0 +1,48 @@
+/* MPI requests of our own. pml cm's cost as much as a whole small message, lose or double-free
+ * sends under threads, leak datatypes, and restart persistent sends wrongly. */
+#ifndef WEFT_MTL_REQUEST_H
+#define WEFT_MTL_REQUEST_H
+
+#include "mtl/operation.h"
+
+struct weft_request {
+    ompi_request_t base;
+    /* One for the user's handle and one while the operation runs, so that completing and freeing
+     * may come in either order, on any threads. */
+    int32_t holders;
+    bool is_receive;
+    bool is_running; /* the engine has the operation */
+    union {
+        struct weft_operation operation;
+        struct weft_send send;
+        struct weft_receive receive;
+    };
+    union { /* of a persistent request, which holds the type */
+        struct weft_typed_buffer data;
+        struct weft_send_call send_call;
+        struct weft_receive_call receive_call;
+    };
+};
+
+bool weft_requests_open(struct weft_error *error);
+void weft_requests_close(void);
+
+/* Inactive, and holding the communicator. NULL when memory runs out. */
+struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool is_receive,
+                                         bool persistent);
+
+/* Each makes the request active. It may complete before they return. */
+void weft_request_send(struct weft_request *request, const struct weft_send_call *call);
+void weft_request_receive(struct weft_request *request, const struct weft_receive_call *call);
+/* For a persistent send that is over as soon as it starts. */
+void weft_request_complete_at_once(struct weft_request *request, int error);
+
+static inline struct weft_request *weft_request_of(ompi_request_t *base)
+{
+    return WEFT_CONTAINER(base, struct weft_request, base);
+}
+
+/* persistent.c */
+int weft_persistent_start(size_t count, ompi_request_t **requests);
+
+#endif
