@@ -14,7 +14,7 @@ from .peers import Peer
 TEST_HOSTS = Path(__file__).resolve().parents[2] / "hosts"
 NAMESPACES_NOT_ALLOWED = 77
 JOB_SECONDS = 300
-SILENCE_SECONDS = 30
+SILENCE_SECONDS = 20
 
 # Without test hosts, every transport and the launcher must be told to stay on loopback.
 LOOPBACK_ENVIRONMENT = {

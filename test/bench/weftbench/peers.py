@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from .model import BenchError
+from .model import BenchError, Point, Setup
 
 PROGRAM_SOURCES = Path(__file__).resolve().parent.parent / "program"
 PREFIX_OPTIONS = {"ompi5": "--ompi5 or OMPI5_PREFIX", "mpich": "--mpich or MPICH_PREFIX"}
@@ -74,6 +74,16 @@ class Peer:
         options = [f"--mca {name} {value}" for name, value in self.parameters
                    if name != "mca_base_component_path"]
         return f"{self.installation.version()}: `{' '.join([*options, *self.environment])}`"
+
+    def obstacle(self, setup: Setup, point: Point) -> str | None:
+        """Why this peer cannot finish the point, so that no time is spent waiting for it."""
+        if self.name == "stock" and point.case.startswith("depth-posted") and point.size >= 1024:
+            return "stock hangs with thousands of receives posted, so it skips those cases."
+        if self.name == "mpich" and point.case.startswith("depth-unexpected") and setup.hosts > 1:
+            return "mpich hangs on deep unexpected queues across hosts, so it skips those cases."
+        if self.name == "mpich" and point.case.startswith("osu"):
+            return "mpich cannot run OSU binaries that were built for Open MPI."
+        return None
 
     def with_settings(self, settings: list[str], label: str = "") -> "Peer":
         """This Weft with more NAME=VALUE settings, where NAME may leave out mtl_weft_."""

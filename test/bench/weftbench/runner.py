@@ -39,21 +39,24 @@ class Runner:
             entrants = self._entrants(job, peers, peers_named)
             for index in range(job.rounds if entrants else 0):
                 first = index * max(len(entrants) // job.rounds, 1) % len(entrants)
-                launches += [Launch(job, peer) for peer in entrants[first:] + entrants[:first]]
-        return launches
+                launches += [Launch(self._within_reach(job, peer), peer)
+                             for peer in entrants[first:] + entrants[:first]]
+        return [launch for launch in launches if launch.job.points]
 
-    def _entrants(self, job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
+    def _within_reach(self, job: Job, peer: Peer) -> Job:
+        obstacles = {point: peer.obstacle(job.setup, point) for point in job.points}
+        for obstacle in filter(None, obstacles.values()):
+            self.results.note(obstacle)
+        return replace(job, points=tuple(point for point in job.points if not obstacles[point]))
+
+    @staticmethod
+    def _entrants(job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
         entrants = [peer for peer in peers if is_weft(peer.name)]
         entrants += [peer.with_settings([setting], setting) for peer in entrants
                      if peer.name == "weft" for setting in job.weft_variants]
-        for peer in peers:
-            wanted = job.peers is None or (job.peers and (peers_named or peer.name in job.peers))
-            if is_weft(peer.name) or not wanted:
-                continue
-            if peer.installation.name == "mpich" and job.suite == "osu":
-                self.results.note("mpich cannot run OSU binaries that were built for Open MPI.")
-            else:
-                entrants.append(peer)
+        # Naming peers overrides a job's short list, unless the job is for Weft alone.
+        entrants += [peer for peer in peers if job.peers is None or peer.name in job.peers
+                     or (peers_named and job.peers)]
         return list({peer.name: peer for peer in entrants}.values())
 
     def run(self, launches: list[Launch]) -> None:
