@@ -14,10 +14,12 @@ match_sources = \
     src/match/match.c
 
 policy_sources = \
+    src/policy/model.c \
     src/policy/setting.h \
     src/policy/setting_value.c \
     src/policy/settings.c \
-    src/policy/settings_read.c
+    src/policy/settings_read.c \
+    src/policy/stripe.c
 
 proto_sources = \
     src/proto/card.c \
@@ -56,7 +58,46 @@ shm_sources = \
     src/lane/shm/state.h \
     src/lane/shm/write.c
 
-ofi_sources =
+ofi_sources = \
+    src/lane/ofi/address.c \
+    src/lane/ofi/address.h \
+    src/lane/ofi/buffer.c \
+    src/lane/ofi/bulk.c \
+    src/lane/ofi/card.c \
+    src/lane/ofi/card.h \
+    src/lane/ofi/closeness.c \
+    src/lane/ofi/closeness.h \
+    src/lane/ofi/completion.c \
+    src/lane/ofi/discover.c \
+    src/lane/ofi/discover.h \
+    src/lane/ofi/failure.c \
+    src/lane/ofi/frame.c \
+    src/lane/ofi/frame.h \
+    src/lane/ofi/goodbye.c \
+    src/lane/ofi/health.c \
+    src/lane/ofi/inspect.c \
+    src/lane/ofi/knock.c \
+    src/lane/ofi/knock.h \
+    src/lane/ofi/lane.c \
+    src/lane/ofi/library.c \
+    src/lane/ofi/library.h \
+    src/lane/ofi/link.c \
+    src/lane/ofi/measure.c \
+    src/lane/ofi/names.c \
+    src/lane/ofi/names.h \
+    src/lane/ofi/nic.c \
+    src/lane/ofi/nic.h \
+    src/lane/ofi/pairing.c \
+    src/lane/ofi/pairing.h \
+    src/lane/ofi/path.c \
+    src/lane/ofi/poll.c \
+    src/lane/ofi/provider.c \
+    src/lane/ofi/provider.h \
+    src/lane/ofi/rail.c \
+    src/lane/ofi/rail.h \
+    src/lane/ofi/receive.c \
+    src/lane/ofi/send.c \
+    src/lane/ofi/state.h
 
 mtl_sources = \
     src/mtl/buffered.c \
@@ -70,7 +111,6 @@ mtl_sources = \
     src/mtl/entries.c \
     src/mtl/module.c \
     src/mtl/module.h \
-    src/mtl/no_network.c \
     src/mtl/operation.c \
     src/mtl/operation.h \
     src/mtl/parameters.c \

@@ -1,0 +1,308 @@
+/* Moves large buffers without a copy of ours. The receiver drives: it posts a tagged receive on the
+ * user's buffer for each chunk and only then asks for it, so no chunk is ever unexpected, and since
+ * it sees what each path delivers, it chooses the path. */
+#include <rdma/fi_tagged.h>
+#include <stdlib.h>
+
+#include "lane/ofi/state.h"
+
+static struct weft_ofi_transfer *create_transfer(struct weft_ofi_link *link,
+                                                 const struct weft_transfer *transfer,
+                                                 enum weft_event_kind ending)
+{
+    struct weft_ofi_transfer *state = malloc(sizeof(*state));
+    if (state != NULL) {
+        *state = (struct weft_ofi_transfer){.link = link,
+                                            .ending = ending,
+                                            .base = transfer->base,
+                                            .length = transfer->length,
+                                            .cookie = transfer->cookie};
+        weft_list_append(&link->lane->transfers, &state->entry);
+    }
+    return state;
+}
+
+void weft_ofi_transfer_destroy(struct weft_ofi_transfer *transfer)
+{
+    if (transfer->ending == WEFT_EVENT_OFFER_TAKEN && transfer->key != 0) {
+        weft_handles_remove(&transfer->link->lane->offers, transfer->key);
+    }
+    weft_list_remove(&transfer->entry);
+    free(transfer);
+}
+
+void weft_ofi_transfers_destroy(struct weft_list *transfers)
+{
+    WEFT_LIST_FOR_EACH (entry, transfers) {
+        weft_ofi_transfer_destroy(WEFT_CONTAINER(entry, struct weft_ofi_transfer, entry));
+    }
+}
+
+/* NULL has failed the lane. */
+static struct weft_ofi_chunk *create_chunk(struct weft_ofi_path *path, struct weft_ofi_chunk wanted)
+{
+    struct weft_ofi_chunk *chunk = wanted.base != NULL ? malloc(sizeof(*chunk)) : NULL;
+    if (chunk == NULL) {
+        weft_ofi_fail_for_memory(path->link->lane);
+        return NULL;
+    }
+    *chunk = wanted;
+    chunk->operation.path = path;
+    weft_list_init(&chunk->operation.entry);
+    uint64_t access = chunk->operation.kind == WEFT_OFI_SEND_CHUNK ? FI_SEND : FI_RECV;
+    int result = weft_ofi_rail_register(path->rail, chunk->base, chunk->length, access,
+                                        &chunk->registration);
+    if (result != 0) {
+        weft_ofi_fail_for_call(path, "fi_mr_reg", -result);
+        free(chunk);
+        return NULL;
+    }
+    return chunk;
+}
+
+void weft_ofi_chunk_destroy(struct weft_ofi_chunk *chunk)
+{
+    weft_list_remove(&chunk->operation.entry);
+    weft_ofi_unregister(chunk->registration);
+    free(chunk);
+}
+
+void weft_ofi_chunks_destroy(struct weft_list *chunks)
+{
+    WEFT_LIST_FOR_EACH (entry, chunks) {
+        weft_ofi_chunk_destroy(weft_ofi_chunk_at(entry));
+    }
+}
+
+static char *probe_memory(struct weft_ofi_lane *lane, bool for_receiving)
+{
+    if (lane->probe_memory == NULL) {
+        lane->probe_memory = calloc(2, WEFT_OFI_PROBE_SIZE);
+    }
+    return lane->probe_memory != NULL && for_receiving ? lane->probe_memory + WEFT_OFI_PROBE_SIZE
+                                                       : lane->probe_memory;
+}
+
+void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
+{
+    struct weft_ofi_path *path = chunk->operation.path;
+    struct weft_ofi_link *link = path->link;
+    if (chunk->operation.kind == WEFT_OFI_RECEIVE_CHUNK) {
+        path->received++;
+        path->health.silence = 0;
+        /* Where there is no choice of path the time is withheld, and the window stays wide. */
+        weft_flow_deliver(&path->flow, chunk->length,
+                          link->measuring.inbound != NULL ? link->lane->now : 0);
+        weft_ofi_activate(link);
+    }
+    struct weft_ofi_transfer *transfer = chunk->transfer;
+    if (transfer != NULL) {
+        transfer->moved += chunk->length;
+        if (transfer->moved == transfer->length) {
+            link->open_fetches -= transfer->ending == WEFT_EVENT_FETCHED;
+            weft_ofi_move_to(&link->lane->finished, &transfer->entry);
+        }
+    }
+}
+
+/* ---- The sender's side ---- */
+
+bool weft_ofi_offer(struct weft_link *base, struct weft_transfer *transfer,
+                    struct weft_ticket *ticket)
+{
+    struct weft_ofi_link *link = weft_ofi_link_of(base);
+    struct weft_ofi_transfer *offer = create_transfer(link, transfer, WEFT_EVENT_OFFER_TAKEN);
+    if (offer == NULL) {
+        return false;
+    }
+    offer->key = weft_handles_add(&link->lane->offers, offer);
+    if (offer->key == 0) {
+        weft_ofi_transfer_destroy(offer);
+        return false;
+    }
+    transfer->state = offer;
+    *ticket = (struct weft_ticket){.key = offer->key};
+    weft_ofi_measure_note_offer(link, offer->length);
+    return true;
+}
+
+void weft_ofi_withdraw(struct weft_link *base, struct weft_transfer *transfer)
+{
+    struct weft_ofi_transfer *offer = transfer->state;
+    if (offer->pulled == offer->moved) {
+        weft_ofi_transfer_destroy(offer);
+    } else {
+        weft_ofi_fail_for_record(weft_ofi_link_of(base));
+    }
+}
+
+/* Returns the offer that the pull is a proper part of, or NULL. */
+static struct weft_ofi_transfer *find_offer(struct weft_ofi_link *link, struct weft_ofi_pull pull)
+{
+    struct weft_ofi_transfer *offer = weft_handles_find(&link->lane->offers, pull.key);
+    if (offer == NULL || offer->link != link || pull.offset != offer->pulled ||
+        pull.total > offer->length || (offer->pulled != 0 && pull.total != offer->length) ||
+        pull.length > pull.total - pull.offset) {
+        return NULL;
+    }
+    return offer;
+}
+
+void weft_ofi_take_pull(struct weft_ofi_link *link, struct weft_ofi_pull pull)
+{
+    struct weft_ofi_path *path =
+        weft_ofi_link_path(link, pull.ends.sender_rail, pull.ends.receiver_rail);
+    struct weft_ofi_transfer *offer = pull.key != 0 ? find_offer(link, pull) : NULL;
+    if (path == NULL || pull.length == 0 || pull.length > path->rail->chunk_limit ||
+        (pull.key != 0 ? offer == NULL : pull.length > WEFT_OFI_PROBE_SIZE)) {
+        weft_ofi_fail_for_record(link);
+        return;
+    }
+    struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_SEND_CHUNK,
+                                    .transfer = offer,
+                                    .base = offer != NULL ? offer->base + pull.offset
+                                                          : probe_memory(link->lane, false),
+                                    .length = pull.length,
+                                    .tag = pull.tag};
+    struct weft_ofi_chunk *chunk = create_chunk(path, wanted);
+    if (chunk == NULL) {
+        return;
+    }
+    if (offer != NULL) {
+        offer->length = pull.total;
+        offer->pulled += pull.length;
+    }
+    weft_list_append(&path->chunks, &chunk->operation.entry);
+    weft_ofi_activate(link);
+}
+
+void weft_ofi_post_chunks(struct weft_ofi_path *path)
+{
+    while (!weft_list_is_empty(&path->chunks) && weft_ofi_path_is_ready(path)) {
+        struct weft_ofi_chunk *chunk = weft_ofi_chunk_at(path->chunks.next);
+        ssize_t result = fi_tsend(path->rail->endpoint, chunk->base, chunk->length,
+                                  weft_ofi_descriptor_of(chunk->registration), path->address,
+                                  chunk->tag, &chunk->operation.context);
+        if (!weft_ofi_path_accepted(path, result, &chunk->operation, chunk->length)) {
+            return;
+        }
+        path->sent++;
+    }
+}
+
+/* ---- The receiver's side ---- */
+
+/* SplitMix64 from a secret seed. A provider matches on the tag alone, whoever sent it. */
+static uint64_t next_tag(struct weft_ofi_lane *lane)
+{
+    uint64_t value = lane->tag_state += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return (value ^ (value >> 31)) >> (64 - WEFT_OFI_TAG_BITS);
+}
+
+static bool post_receive(struct weft_ofi_chunk *chunk)
+{
+    struct weft_ofi_path *path = chunk->operation.path;
+    struct weft_ofi_rail *rail = path->rail;
+    ssize_t result = fi_trecv(rail->endpoint, chunk->base, chunk->length,
+                              weft_ofi_descriptor_of(chunk->registration), FI_ADDR_UNSPEC,
+                              chunk->tag, 0, &chunk->operation.context);
+    if (result == 0) {
+        weft_list_append(&rail->posted, &chunk->operation.entry);
+        rail->chunks_expected++;
+        return true;
+    }
+    if (result == -FI_EAGAIN) {
+        weft_ofi_activate(path->link);
+    } else {
+        weft_ofi_fail_for_call(path, "fi_trecv", (int)-result);
+    }
+    weft_ofi_chunk_destroy(chunk);
+    return false;
+}
+
+/* Asks for the next bytes of a fetch, or with none for a probe. */
+static bool pull_chunk(struct weft_ofi_path *path, struct weft_ofi_transfer *fetch, size_t length)
+{
+    struct weft_ofi_link *link = path->link;
+    struct weft_ofi_pull pull = {.tag = next_tag(link->lane),
+                                 .length = (uint32_t)weft_min(length, path->rail->chunk_limit),
+                                 .ends = {(uint16_t)path->remote, (uint16_t)path->rail->index}};
+    struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_RECEIVE_CHUNK,
+                                    .transfer = fetch,
+                                    .base = fetch != NULL ? fetch->base + fetch->pulled
+                                                          : probe_memory(link->lane, true),
+                                    .length = pull.length,
+                                    .tag = pull.tag};
+    struct weft_ofi_chunk *chunk = create_chunk(path, wanted);
+    if (chunk == NULL || !post_receive(chunk)) {
+        return false;
+    }
+    if (fetch != NULL) {
+        pull.key = fetch->key;
+        pull.offset = fetch->pulled;
+        pull.total = fetch->length;
+        fetch->pulled += pull.length;
+    }
+    weft_flow_request(&path->flow, pull.length,
+                      link->measuring.inbound != NULL ? weft_clock_now() : 0);
+    weft_ofi_queue_record(link, WEFT_OFI_PULL, &pull, sizeof(pull));
+    return true;
+}
+
+bool weft_ofi_pull_probe(struct weft_ofi_path *path)
+{
+    return pull_chunk(path, NULL, WEFT_OFI_PROBE_SIZE);
+}
+
+static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer *fetch)
+{
+    struct weft_ofi_path *paths[WEFT_OFI_MAX_PATHS];
+    const struct weft_flow *flows[WEFT_OFI_MAX_PATHS];
+    paths[0] = link->measuring.inbound != NULL ? link->measuring.inbound : link->packet_path;
+    if (paths[0] == NULL) {
+        return false; /* the link's next service chooses one */
+    }
+    flows[0] = &paths[0]->flow;
+    int count = 1;
+    for (int index = 0; index < link->path_count && fetch->is_striped; index++) {
+        if (link->paths[index] != paths[0]) {
+            paths[count] = link->paths[index];
+            flows[count++] = &link->paths[index]->flow;
+        }
+    }
+    struct weft_piece piece = weft_stripe_next(flows, count, fetch->length - fetch->pulled);
+    return piece.length != 0 && pull_chunk(paths[piece.flow], fetch, piece.length);
+}
+
+void weft_ofi_pull_fetches(struct weft_ofi_link *link)
+{
+    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
+        struct weft_ofi_transfer *fetch = WEFT_CONTAINER(entry, struct weft_ofi_transfer, entry);
+        while (fetch->pulled != fetch->length) {
+            if (!pull_next_chunk(link, fetch)) {
+                return;
+            }
+        }
+        weft_ofi_move_to(&link->lane->transfers, entry);
+    }
+}
+
+bool weft_ofi_fetch(struct weft_link *base, struct weft_transfer *transfer,
+                    struct weft_ticket ticket)
+{
+    struct weft_ofi_link *link = weft_ofi_link_of(base);
+    struct weft_ofi_transfer *fetch = create_transfer(link, transfer, WEFT_EVENT_FETCHED);
+    if (fetch == NULL) {
+        return false;
+    }
+    fetch->key = ticket.key;
+    fetch->is_striped = fetch->length >= link->lane->stripe_from;
+    link->open_fetches++;
+    weft_ofi_measure_note_fetch(link);
+    weft_ofi_move_to(&link->fetches, &fetch->entry);
+    weft_ofi_pull_fetches(link);
+    weft_ofi_submit(link);
+    return true;
+}

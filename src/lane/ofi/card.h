@@ -1,0 +1,39 @@
+/* What the ofi lane publishes in the modex. Only the rails in use are sent. */
+#ifndef WEFT_OFI_CARD_H
+#define WEFT_OFI_CARD_H
+
+#include "lane/ofi/address.h"
+#include "weft/counters.h"
+#include "weft/survey.h"
+
+#define WEFT_OFI_ENDPOINT_NAME_SIZE 96
+
+struct weft_ofi_rail_card {
+    char provider[WEFT_PROVIDER_NAME_SIZE];
+    char interface[WEFT_INTERFACE_NAME_SIZE];
+    struct weft_ofi_ip ip;
+    uint16_t is_local_only;
+    uint32_t frame_capacity;                    /* of its receive buffers */
+    char endpoint[WEFT_OFI_ENDPOINT_NAME_SIZE]; /* from fi_getname, padded with zeros */
+};
+
+struct weft_ofi_card {
+    uint64_t secret;
+    uint64_t stack; /* equal for processes that share a kernel and a network namespace */
+    uint32_t has_helper;
+    uint32_t rail_count;
+    char providers[128];                             /* all that it could use, for messages */
+    struct weft_ofi_rail_card rails[WEFT_MAX_RAILS]; /* best first */
+};
+
+static inline size_t weft_ofi_card_length(const struct weft_ofi_card *card)
+{
+    return offsetof(struct weft_ofi_card, rails) + card->rail_count * sizeof(card->rails[0]);
+}
+
+/* Takes any bytes at all. In a card that it accepts, all text is terminated. */
+bool weft_ofi_card_decode(struct weft_ofi_card *card, const void *bytes, size_t length);
+
+uint64_t weft_ofi_stack_identity(void);
+
+#endif

@@ -1,0 +1,124 @@
+/* What the lane tells people when a peer or a rail fails. The engine adds this rank's label. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lane/ofi/state.h"
+
+struct path_name {
+    char text[2 * (WEFT_INTERFACE_NAME_SIZE + WEFT_OFI_IP_TEXT_SIZE) + 64];
+};
+
+static struct path_name name_path(const struct weft_ofi_path *path)
+{
+    const struct weft_ofi_rail_card *here = &path->link->lane->card.rails[path->rail->index];
+    const struct weft_ofi_rail_card *there = &path->link->remotes[path->remote];
+    char local[WEFT_OFI_IP_TEXT_SIZE];
+    char remote[WEFT_OFI_IP_TEXT_SIZE];
+    struct path_name name;
+    if (here->ip.version == 0) {
+        snprintf(name.text, sizeof(name.text), "%s (provider %s)", here->interface, here->provider);
+    } else {
+        snprintf(name.text, sizeof(name.text), "%s (%s to %s, provider %s)", here->interface,
+                 weft_ofi_ip_format(&here->ip, local), weft_ofi_ip_format(&there->ip, remote),
+                 here->provider);
+    }
+    return name;
+}
+
+static const char *cause_of_silence(const struct weft_ofi_path *path)
+{
+    return path->refusals.error != 0 ? weft_libfabric.strerror(path->refusals.error) : "no answer";
+}
+
+void weft_ofi_fail(struct weft_ofi_lane *lane, const char *format, ...)
+{
+    if (lane->has_failed) {
+        return;
+    }
+    lane->has_failed = true;
+    lane->failure_is_due = true;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(lane->failure.text, sizeof(lane->failure.text), format, arguments);
+    va_end(arguments);
+}
+
+void weft_ofi_fail_for_memory(struct weft_ofi_lane *lane)
+{
+    weft_ofi_fail(lane, "out of memory for network buffers. Raise the limit (ulimit -v), or run "
+                        "fewer ranks on this host.");
+}
+
+void weft_ofi_fail_for_record(struct weft_ofi_link *link)
+{
+    weft_ofi_fail(link->lane,
+                  "%s sent a malformed frame. Check that every host has the same build of Weft.",
+                  link->label);
+}
+
+void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence)
+{
+    struct weft_ofi_link *link = path->link;
+    if (link->said_goodbye || link->has_departed) {
+        weft_ofi_depart(link);
+        return;
+    }
+    weft_ofi_fail(link->lane,
+                  "the connection to %s over %s broke, and data may be lost: %s. Check whether "
+                  "that process ended, and the link and firewalls between the hosts; "
+                  "mtl_weft_interface_exclude avoids an interface.",
+                  link->label, name_path(path).text, evidence);
+}
+
+void weft_ofi_fail_for_call(struct weft_ofi_path *path, const char *call, int error)
+{
+    weft_ofi_fail(path->link->lane,
+                  "cannot exchange data with %s over %s: %s: %s. Check the limits on open files, "
+                  "memory and locked memory (ulimit -n, -v, -l).",
+                  path->link->label, name_path(path).text, call, weft_libfabric.strerror(error));
+}
+
+void weft_ofi_fail_for_silence(struct weft_ofi_path *path)
+{
+    struct weft_ofi_link *link = path->link;
+    char paths[512] = "";
+    for (int index = 0; index < link->path_count; index++) {
+        const struct weft_ofi_path *tried = link->paths[index];
+        size_t length = strlen(paths);
+        if (tried == path || !link->has_answered) {
+            snprintf(paths + length, sizeof(paths) - length, "%s%s: %s",
+                     length != 0 ? ", nor over " : "", name_path(tried).text,
+                     cause_of_silence(tried));
+        }
+    }
+    weft_ofi_fail(link->lane,
+                  "%s %s within %llu s over %s. Check that the process is running and that no "
+                  "firewall is in the way, choose another interface with "
+                  "mtl_weft_interface_include, or raise mtl_weft_connect_timeout.",
+                  link->has_answered ? "can no longer reach" : "cannot reach", link->label,
+                  (unsigned long long)link->lane->setup.settings->connect_timeout, paths);
+}
+
+void weft_ofi_warn_left_out(struct weft_ofi_path *path)
+{
+    if (!path->rail->was_left_out) {
+        path->rail->was_left_out = true;
+        weft_log("warning: %s does not reach %s: %s. That rail is left out and the job goes on "
+                 "over the others. Repair it, or name it in mtl_weft_interface_exclude.",
+                 name_path(path).text, path->link->label, cause_of_silence(path));
+    }
+}
+
+void weft_ofi_warn_deaf(struct weft_ofi_path *path)
+{
+    struct weft_ofi_link *link = path->link;
+    if (!link->was_called_deaf) {
+        link->was_called_deaf = true;
+        weft_log("warning: %s is there but has not answered over %s for %llu s; still waiting. It "
+                 "may be stopped, or out of open files (ulimit -n), or the link may drop large "
+                 "packets (check the MTU).",
+                 link->label, name_path(path).text,
+                 (unsigned long long)link->lane->setup.settings->connect_timeout);
+    }
+}

@@ -1,0 +1,206 @@
+/* Filters and ranks NICs. No I/O. */
+#include "lane/ofi/nic.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lane/ofi/names.h"
+#include "weft/counters.h"
+
+bool weft_ofi_check_interface_list(const char *list, const char *parameter,
+                                   struct weft_error *error)
+{
+    char entry[WEFT_OFI_ENTRY_SIZE];
+    while (weft_ofi_next_entry(&list, ',', entry)) {
+        struct weft_ofi_ip range;
+        bool is_address = strchr(entry, '/') != NULL || strstr(entry, "::") != NULL ||
+                          entry[strspn(entry, "0123456789.")] == '\0';
+        if (is_address && !weft_ofi_ip_parse(entry, &range)) {
+            return weft_error_set(error,
+                                  "%s has '%s', which is neither an interface's name nor a range. "
+                                  "Write entries like eth0, 10.1.0.0/16 or fd00::/64.",
+                                  parameter, entry);
+        }
+    }
+    return true;
+}
+
+bool weft_ofi_nic_is_listed(const struct weft_ofi_nic *nic, const char *list)
+{
+    /* An RDMA device also goes by its own name: mlx5_0 as well as ib0. */
+    const char *domain = nic->info != NULL ? nic->info->domain_attr->name : NULL;
+    char entry[WEFT_OFI_ENTRY_SIZE];
+    while (weft_ofi_next_entry(&list, ',', entry)) {
+        struct weft_ofi_ip range;
+        if (weft_ofi_ip_parse(entry, &range)
+                ? weft_ofi_ip_contains(&range, &nic->ip)
+                : fnmatch(entry, nic->entry.interface, FNM_CASEFOLD) == 0 ||
+                      (domain != NULL && fnmatch(entry, domain, FNM_CASEFOLD) == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *find_objection(const struct weft_ofi_nic *nic,
+                                  const struct weft_settings *settings)
+{
+    if (nic->provider_position < 0) {
+        return "not in mtl_weft_provider_include";
+    }
+    if (weft_ofi_provider_position(settings->provider_exclude, nic->entry.provider) >= 0) {
+        return "in mtl_weft_provider_exclude";
+    }
+    if (nic->provider->medium == WEFT_OFI_MEMORY) {
+        /* It uses no interface, and would hide a mistake in a list of them. */
+        return settings->provider_include[0] == '\0' ? "used only when named" : NULL;
+    }
+    if (settings->interface_include[0] != '\0' &&
+        !weft_ofi_nic_is_listed(nic, settings->interface_include)) {
+        return "not in mtl_weft_interface_include";
+    }
+    if (weft_ofi_nic_is_listed(nic, settings->interface_exclude)) {
+        return "in mtl_weft_interface_exclude";
+    }
+    return weft_ofi_ip_is_scoped(&nic->ip) ? "a link-local address" : NULL;
+}
+
+static bool is_running(const struct weft_ofi_nic *nic)
+{
+    return nic->entry.verdict[0] == '\0';
+}
+
+static bool are_rivals(const struct weft_ofi_nic *first, const struct weft_ofi_nic *second)
+{
+    return is_running(first) && is_running(second) &&
+           strcmp(first->entry.provider, second->entry.provider) == 0;
+}
+
+static void reject(struct weft_ofi_nic *nic, const char *reason)
+{
+    snprintf(nic->entry.verdict, sizeof(nic->entry.verdict), "%s", reason);
+}
+
+/* IPv4 leads, and then the address that was listed first. */
+static bool is_better_address(const struct weft_ofi_nic *first, const struct weft_ofi_nic *second)
+{
+    return strcmp(first->entry.interface, second->entry.interface) == 0 &&
+           (first->ip.version != second->ip.version ? first->ip.version < second->ip.version
+                                                    : first < second);
+}
+
+static void weigh_against(struct weft_ofi_nic *nic, const struct weft_ofi_nic *rival, bool is_named)
+{
+    nic->is_alias |= is_better_address(rival, nic);
+    if (is_named) {
+        return;
+    }
+    if (nic->kind == WEFT_OFI_NIC_LOOPBACK && (rival->kind < nic->kind || nic->is_alias)) {
+        reject(nic, "loopback, and there is a better address");
+    } else if (nic->kind == WEFT_OFI_NIC_DUMMY && rival->kind == WEFT_OFI_NIC_LINK) {
+        reject(nic, "a dummy link, and there is a real one");
+    }
+}
+
+void weft_ofi_nics_filter(struct weft_ofi_nic *nics, int count,
+                          const struct weft_settings *settings)
+{
+    for (struct weft_ofi_nic *nic = nics; nic < nics + count; nic++) {
+        if (settings->provider_include[0] != '\0') {
+            nic->provider_position =
+                weft_ofi_provider_position(settings->provider_include, nic->entry.provider);
+        }
+        const char *objection = find_objection(nic, settings);
+        if (objection != NULL) {
+            reject(nic, objection);
+        }
+    }
+    for (struct weft_ofi_nic *nic = nics; nic < nics + count; nic++) {
+        for (const struct weft_ofi_nic *rival = nics; rival < nics + count; rival++) {
+            if (are_rivals(nic, rival)) {
+                weigh_against(nic, rival, settings->interface_include[0] != '\0');
+            }
+        }
+    }
+}
+
+static int compare(uint64_t first, uint64_t second)
+{
+    return (first > second) - (first < second);
+}
+
+static int first_difference(const int *orders, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        if (orders[index] != 0) {
+            return orders[index];
+        }
+    }
+    return 0;
+}
+
+/* Speed comes before closeness: a far 100 Gbit/s NIC beats the management port next door. */
+static int compare_merit(const struct weft_ofi_nic *first, const struct weft_ofi_nic *second)
+{
+    const int orders[] = {
+        compare((unsigned)first->provider_position, (unsigned)second->provider_position),
+        weft_ofi_provider_rank(first->provider) - weft_ofi_provider_rank(second->provider),
+        strcmp(first->entry.provider, second->entry.provider),
+        is_running(second) - is_running(first),
+        first->is_alias - second->is_alias,
+        compare(first->kind, second->kind),
+        compare(second->entry.speed, first->entry.speed),
+        compare(first->closeness, second->closeness),
+    };
+    return first_difference(orders, WEFT_COUNT_OF(orders));
+}
+
+static int compare_nics(const void *first_nic, const void *second_nic)
+{
+    const struct weft_ofi_nic *first = first_nic;
+    const struct weft_ofi_nic *second = second_nic;
+    const int orders[] = {
+        compare_merit(first, second),
+        strverscmp(first->entry.interface, second->entry.interface),
+        strcmp(first->entry.address, second->entry.address),
+    };
+    return first_difference(orders, WEFT_COUNT_OF(orders));
+}
+
+static void move_to_front(struct weft_ofi_nic *nics, int index)
+{
+    struct weft_ofi_nic moved = nics[index];
+    memmove(nics + 1, nics, (size_t)index * sizeof(*nics));
+    nics[0] = moved;
+}
+
+/* With more equals than rails, those that have ever heard from anyone must not be crowded out. */
+static void arrange_equals(struct weft_ofi_nic *nics, int count, int local_rank)
+{
+    int proven = 0;
+    if (count > WEFT_MAX_RAILS) {
+        for (int index = 0; index < count; index++) {
+            if (nics[index].has_traffic) {
+                move_to_front(nics + proven, index - proven);
+                proven++;
+            }
+        }
+    }
+    int spread = proven != 0 ? proven : count;
+    for (int turn = local_rank % spread; turn % spread != 0; turn++) {
+        move_to_front(nics, spread - 1);
+    }
+}
+
+void weft_ofi_nics_rank(struct weft_ofi_nic *nics, int count, int local_rank)
+{
+    qsort(nics, (size_t)count, sizeof(*nics), compare_nics);
+    for (int first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_merit(&nics[first], &nics[end]) == 0) {
+            end++;
+        }
+        arrange_equals(nics + first, end - first, local_rank);
+    }
+}

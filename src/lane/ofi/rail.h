@@ -1,0 +1,61 @@
+/* A rail: one libfabric endpoint on one NIC, with its queue and its addresses. */
+#ifndef WEFT_OFI_RAIL_H
+#define WEFT_OFI_RAIL_H
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include "lane/ofi/card.h"
+#include "lane/ofi/library.h"
+#include "lane/ofi/nic.h"
+#include "weft/list.h"
+
+struct weft_ofi_rail {
+    struct fid_ep *endpoint;
+    struct fid_cq *queue;
+    const struct weft_ofi_provider *provider;
+    size_t inject_size;
+    size_t frame_capacity;
+    size_t chunk_limit;
+    bool registers_buffers;
+    bool binds_registrations;
+    int receive_count;
+    int descriptor; /* to sleep on, or -1 */
+    uint64_t speed; /* advertised, in bits per second, or 0 */
+    uint64_t last_key;
+    struct fid_fabric *fabric;
+    struct fid_domain *domain;
+    struct fid_av *addresses;
+    struct fid_wait *wait_set;
+
+    /* The rest is the lane's. */
+    int index;
+    struct weft_list posted; /* operations that the provider holds */
+    int sends_in_flight;
+    int chunks_expected;
+    uint64_t busy_until; /* after which it is polled only now and then */
+    uint64_t polled_at;
+    bool was_left_out; /* and the user has been told */
+};
+
+/* Fills the rail's card too. On failure nothing is left open, and `error` names the step. */
+bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic,
+                        struct weft_ofi_rail_card *card, struct weft_error *error);
+/* After this the provider touches no buffer, and registrations may be closed. */
+void weft_ofi_rail_stop(struct weft_ofi_rail *rail);
+void weft_ofi_rail_close(struct weft_ofi_rail *rail);
+
+/* Sets `*registration`, to NULL if the provider needs none. Returns 0 or a negative FI_ code. */
+int weft_ofi_rail_register(struct weft_ofi_rail *rail, void *base, size_t length, uint64_t access,
+                           struct fid_mr **registration);
+void weft_ofi_unregister(struct fid_mr *registration);
+
+static inline void *weft_ofi_descriptor_of(struct fid_mr *registration)
+{
+    return registration != NULL ? fi_mr_desc(registration) : NULL;
+}
+
+/* Whether the queue is empty and `descriptor` will wake for whatever comes next. */
+bool weft_ofi_rail_arm(struct weft_ofi_rail *rail);
+
+#endif

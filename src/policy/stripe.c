@@ -1,0 +1,136 @@
+/* Rates come from what is delivered, never from what a NIC advertises: switches, shapers and other
+ * jobs decide what a rail really carries. */
+#include "weft/stripe.h"
+
+/* A sample ends at whichever comes first. The first is thrown away, since slow start understates a
+ * rail and a shaper's burst overstates it; the better of the next two is the first rate. */
+#define SAMPLE_BYTES (384 * WEFT_KIB)
+#define SAMPLE_TIME (8 * WEFT_MILLISECOND)
+#define SAMPLES_TO_MEASURE 3
+#define WEIGHT_OF_SAMPLE 0.125
+
+#define NEGLIGIBLE_SHARE 0.08
+
+/* What is outstanding must outlast a peer's time slice, yet it delays the packets behind it. */
+#define WINDOW_TIME (6 * WEFT_MILLISECOND)
+#define LEAST_WINDOW (128 * WEFT_KIB)
+#define MOST_WINDOW (8 * WEFT_MIB)
+/* Providers search their posted receives one by one. */
+#define MOST_PIECES 32
+#define PIECES_PER_WINDOW 4
+#define LEAST_PIECE (8 * WEFT_KIB)
+
+void weft_flow_request(struct weft_flow *flow, size_t length, uint64_t now)
+{
+    if (flow->pieces++ == 0) {
+        flow->counted_until = now;
+    }
+    flow->outstanding += length;
+}
+
+static void take_sample(struct weft_flow *flow, double rate)
+{
+    if (weft_flow_is_measured(flow)) {
+        flow->rate += (rate - flow->rate) * WEIGHT_OF_SAMPLE;
+    } else if (++flow->samples > 1 && rate > flow->rate) {
+        flow->rate = rate;
+    }
+}
+
+bool weft_flow_deliver(struct weft_flow *flow, size_t length, uint64_t now)
+{
+    flow->pieces--;
+    flow->outstanding -= length;
+    flow->sample_bytes += length;
+    if (now <= flow->counted_until) {
+        return false; /* seen together with the last piece, so it says nothing of time */
+    }
+    flow->sample_time += now - flow->counted_until;
+    flow->counted_until = now;
+    if (flow->sample_bytes < SAMPLE_BYTES && flow->sample_time < SAMPLE_TIME) {
+        return false;
+    }
+    take_sample(flow, (double)flow->sample_bytes / (double)flow->sample_time);
+    flow->sample_bytes = 0;
+    flow->sample_time = 0;
+    return weft_flow_is_measured(flow);
+}
+
+bool weft_flow_is_measured(const struct weft_flow *flow)
+{
+    return flow->samples == SAMPLES_TO_MEASURE;
+}
+
+void weft_flow_reset(struct weft_flow *flow)
+{
+    flow->rate = 0;
+    flow->samples = 0;
+    flow->sample_bytes = 0;
+    flow->sample_time = 0;
+}
+
+bool weft_flow_is_negligible(const struct weft_flow *flow, const struct weft_flow *fastest)
+{
+    return !weft_flow_is_measured(flow) || flow->rate < fastest->rate * NEGLIGIBLE_SHARE;
+}
+
+static size_t window_of(const struct weft_flow *flow)
+{
+    if (!weft_flow_is_measured(flow)) {
+        return MOST_WINDOW;
+    }
+    return weft_min(weft_max((size_t)(flow->rate * WINDOW_TIME), LEAST_WINDOW), MOST_WINDOW);
+}
+
+static struct weft_piece cut_piece(const struct weft_flow *const *flows, int index, size_t share,
+                                   size_t remaining)
+{
+    const struct weft_flow *flow = flows[index];
+    size_t window = window_of(flow);
+    if (flow->outstanding >= window || flow->pieces >= MOST_PIECES) {
+        return (struct weft_piece){index, 0};
+    }
+    size_t length = weft_min(weft_max(share, LEAST_PIECE), window / PIECES_PER_WINDOW);
+    return (struct weft_piece){index, length + LEAST_PIECE > remaining ? remaining : length};
+}
+
+static const struct weft_flow *find_fastest(const struct weft_flow *const *flows, int count)
+{
+    const struct weft_flow *fastest = NULL;
+    for (int index = 0; index < count; index++) {
+        if (weft_flow_is_measured(flows[index]) &&
+            (fastest == NULL || flows[index]->rate > fastest->rate)) {
+            fastest = flows[index];
+        }
+    }
+    return fastest;
+}
+
+static double backlog_time(const struct weft_flow *flow)
+{
+    return (double)flow->outstanding / flow->rate;
+}
+
+struct weft_piece weft_stripe_next(const struct weft_flow *const *flows, int count,
+                                   size_t remaining)
+{
+    const struct weft_flow *fastest = find_fastest(flows, count);
+    if (fastest == NULL) {
+        return cut_piece(flows, 0, remaining, remaining);
+    }
+    int soonest = -1;
+    double bytes = (double)remaining;
+    double rate = 0;
+    for (int index = 0; index < count; index++) {
+        const struct weft_flow *flow = flows[index];
+        if (!weft_flow_is_negligible(flow, fastest)) {
+            bytes += (double)flow->outstanding;
+            rate += flow->rate;
+            if (soonest < 0 || backlog_time(flow) < backlog_time(flows[soonest])) {
+                soonest = index;
+            }
+        }
+    }
+    double share = (bytes / rate - backlog_time(flows[soonest])) * flows[soonest]->rate;
+    return cut_piece(flows, soonest, share > 0 ? (size_t)share : 0, remaining);
+}
