@@ -29,8 +29,7 @@ test_mpi_sessions_CFLAGS = $(mpi_test_cflags)
 test_mpi_sessions_LDADD = test/mpi/libharness.a $(MPI_LIBS)
 test_mpi_sessions_SOURCES = test/mpi/sessions.c
 
-# Cases run in this order. `loading` and `accidents` look at the process before MPI_T has loaded
-# every component into it.
+# Cases run in this order, which matters to those marked NO_COUNTERS.
 test_mpi_weft_cases_CPPFLAGS = $(mpi_test_cppflags)
 test_mpi_weft_cases_CFLAGS = $(mpi_test_cflags)
 test_mpi_weft_cases_LDADD = test/mpi/libharness.a $(MPI_LIBS)

@@ -42,7 +42,7 @@ static void check_carrier(void)
     unsigned long long sent = 0;
     try_read_counter("self_messages_sent", &sent);
     CHECK_EQUAL(sent > 0, job.uses_weft);
-    stop_reading_counters();
+    close_counters();
 }
 
 static void run_session(bool is_last)
@@ -52,6 +52,8 @@ static void run_session(bool is_last)
     job.comm = create_from_set(session, "mpi://WORLD", "first");
     MPI_Comm_rank(job.comm, &job.rank);
     MPI_Comm_size(job.comm, &job.size);
+    if (is_last)
+        open_counters();
     use_communicators(session);
     if (is_last)
         check_carrier();

@@ -37,7 +37,7 @@ static void install_handlers(void)
     pthread_sigmask(SIG_BLOCK, NULL, &mask_before);
 }
 
-PREPARED_TEST_CASE(signal_handlers_stay_the_programs, 1, ANY_MPI, install_handlers)
+PREPARED_TEST_CASE(signal_handlers_stay_the_programs, 1, NO_COUNTERS, install_handlers)
 {
     exchange_typical_sizes();
     sigset_t mask;

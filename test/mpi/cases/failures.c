@@ -38,18 +38,13 @@ static void lower_limit(int resource, rlim_t value)
 
 TEST_CASE(no_descriptor_left, 2, WEFT_ONLY | STARTS_JOB)
 {
-    int first = dup(STDERR_FILENO);
-    int last = first;
     if (job.rank == 0) {
         lower_limit(RLIMIT_NOFILE, 200);
-        for (int next = first; next >= 0; next = dup(STDERR_FILENO))
-            last = next;
+        while (dup(STDERR_FILENO) >= 0) {
+        }
     }
     for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
         exchange_with_all(job.comm, typical_sizes[i]);
-    /* If the job has come this far, the harness needs a few to load MPI_T's components. */
-    for (int spare = last; spare > last - 50 && spare >= first; spare--)
-        close(spare);
 }
 
 TEST_CASE(no_memory_left, 2, WEFT_ONLY)

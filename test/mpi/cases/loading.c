@@ -10,7 +10,7 @@ static void look_for_libfabric(void)
     was_loaded = is_library_loaded("libfabric.so");
 }
 
-PREPARED_TEST_CASE(libfabric_stays_unloaded, 1, ANY_MPI, look_for_libfabric)
+PREPARED_TEST_CASE(libfabric_stays_unloaded, 1, NO_COUNTERS, look_for_libfabric)
 {
     exchange_with_all(job.comm, LARGEST_TYPICAL_SIZE);
     CHECK_EQUAL(is_library_loaded("libfabric.so"), was_loaded);

@@ -1,52 +1,64 @@
 /* Reads Weft's counters as any tool would, through MPI_T. */
 #include "harness.h"
 
-#include <stdio.h>
+#include <string.h>
 
-static bool has_tool_interface;
+#define PREFIX "mtl_weft_"
+#define MAX_COUNTERS 64
 
-/* MPI_T loads every installed component, so it starts only when first needed. */
-static void start_tool_interface(void)
+static struct counter {
+    char name[64];
+    MPI_T_pvar_handle handle;
+} counters[MAX_COUNTERS];
+static int counter_count;
+static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
+
+static void watch_if_wefts(int index)
 {
+    CHECK(counter_count < MAX_COUNTERS);
+    struct counter *counter = &counters[counter_count];
+    int length = sizeof counter->name;
+    int elements = 0;
+    if (MPI_T_pvar_get_info(index, counter->name, &length, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+                            NULL, NULL, NULL) == MPI_SUCCESS &&
+        strncmp(counter->name, PREFIX, strlen(PREFIX)) == 0 &&
+        MPI_T_pvar_handle_alloc(session, index, NULL, &counter->handle, &elements) == MPI_SUCCESS &&
+        elements == 1)
+        counter_count++;
+}
+
+void open_counters(void)
+{
+    if (session != MPI_T_PVAR_SESSION_NULL)
+        return;
     int provided = 0;
-    if (!has_tool_interface)
-        MPI_T_init_thread(job.thread_level, &provided);
-    has_tool_interface = true;
+    int variable_count = 0;
+    MPI_T_init_thread(job.thread_level, &provided);
+    MPI_T_pvar_session_create(&session);
+    MPI_T_pvar_get_num(&variable_count);
+    for (int index = 0; index < variable_count; index++)
+        watch_if_wefts(index);
+}
+
+void close_counters(void)
+{
+    MPI_T_pvar_session_free(&session);
+    MPI_T_finalize();
+    counter_count = 0;
 }
 
 bool try_read_counter(const char *name, unsigned long long *value)
 {
-    static const int classes[] = {MPI_T_PVAR_CLASS_COUNTER, MPI_T_PVAR_CLASS_SIZE,
-                                  MPI_T_PVAR_CLASS_LEVEL, MPI_T_PVAR_CLASS_HIGHWATERMARK};
-    start_tool_interface();
-    char full_name[128];
-    snprintf(full_name, sizeof full_name, "mtl_weft_%s", name);
-    int index = -1;
-    for (int i = 0; MPI_T_pvar_get_index(full_name, classes[i], &index) != MPI_SUCCESS; i++)
-        if (i + 1 == COUNT_OF(classes))
-            return false;
-
-    MPI_T_pvar_session session;
-    MPI_T_pvar_handle handle;
-    int count = 0;
-    MPI_T_pvar_session_create(&session);
-    bool found = MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) == MPI_SUCCESS &&
-                 MPI_T_pvar_read(session, handle, value) == MPI_SUCCESS;
-    MPI_T_pvar_session_free(&session);
-    return found;
+    for (int i = 0; i < counter_count; i++)
+        if (strcmp(counters[i].name + strlen(PREFIX), name) == 0)
+            return MPI_T_pvar_read(session, counters[i].handle, value) == MPI_SUCCESS;
+    return false;
 }
 
 unsigned long long read_counter(const char *name)
 {
     unsigned long long value = 0;
     if (!try_read_counter(name, &value))
-        FAIL("there is no counter mtl_weft_%s: is Weft carrying this job?", name);
+        FAIL("there is no counter " PREFIX "%s: is Weft carrying this job?", name);
     return value;
-}
-
-void stop_reading_counters(void)
-{
-    if (has_tool_interface)
-        MPI_T_finalize();
-    has_tool_interface = false;
 }

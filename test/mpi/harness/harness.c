@@ -31,6 +31,7 @@ static void check_lanes(void)
     static const char *const lanes[] = {"self", "shm", "ofi"};
     unsigned long long total = 0;
     job.running_case = "the check of the lanes used";
+    open_counters();
     /* Even when the runner's patterns leave no case, each lane has a message to its name. */
     MPI_Sendrecv(NULL, 0, MPI_INT, job.next, 0, NULL, 0, MPI_INT, job.previous, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
@@ -96,6 +97,8 @@ static void run_case(const struct test_case *test)
 {
     job.running_case = test->name;
     announce("started");
+    if (!(test->flags & NO_COUNTERS))
+        open_counters();
     double started = MPI_Wtime();
     job.comm = MPI_COMM_WORLD;
     if (!(test->flags & STARTS_JOB))
@@ -202,7 +205,7 @@ int main(int argc, char **argv)
     if (!has_found_case)
         FAIL("the command line selects no case that this job can run");
     check_lanes();
-    stop_reading_counters();
+    close_counters();
 
     if (ending != NULL)
         finalize_after(ending);

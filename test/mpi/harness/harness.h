@@ -35,9 +35,10 @@ extern struct job job;
 
 enum case_flags {
     ANY_MPI = 0,
-    WEFT_ONLY = 1,  /* ob1 gets it wrong, or it is a promise that MPI does not make. */
-    ENDS_JOB = 2,   /* Runs last, with MPI_Finalize right behind it. At most one in a job. */
-    STARTS_JOB = 4, /* Runs before any message has been sent. At most one in a job. */
+    WEFT_ONLY = 1,   /* ob1 gets it wrong, or it is a promise that MPI does not make. */
+    ENDS_JOB = 2,    /* Runs last, with MPI_Finalize right behind it. At most one in a job. */
+    STARTS_JOB = 4,  /* Runs before any message has been sent. At most one in a job. */
+    NO_COUNTERS = 8, /* Runs before MPI_T has loaded every installed component, if listed early. */
 };
 
 struct test_case {
@@ -90,6 +91,8 @@ void forget_step(void);
 /* This rank's MPI_T variable mtl_weft_NAME. Fails the case if Weft has no such counter. */
 unsigned long long read_counter(const char *name);
 bool try_read_counter(const char *name, unsigned long long *value);
-void stop_reading_counters(void);
+/* The harness calls these. Counters count from the opening. */
+void open_counters(void);
+void close_counters(void);
 
 #endif
