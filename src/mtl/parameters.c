@@ -99,10 +99,10 @@ static const char *variable_text(const char *name, mca_base_var_source_t *source
     int index = 0;
     const char **value = NULL;
     if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS ||
-        mca_base_var_get_value(index, (const void *)&value, source, NULL) != OPAL_SUCCESS) {
+        mca_base_var_get_value(index, (void *)&value, source, NULL) != OPAL_SUCCESS) {
         return NULL;
     }
-    return *value;
+    return value != NULL ? *value : NULL;
 }
 
 /* These come first, so that Open MPI's own rules decide between the sources of Weft's names. */

@@ -46,15 +46,19 @@ static const struct word lane_words[] = {{"self", 1U << WEFT_LANE_SELF},
                                          {"ofi", 1U << WEFT_LANE_OFI},
                                          {0}};
 
-/* The units of a quantity, or the words of a choice. */
-static const struct word *const words_of_kind[] = {
-    [WEFT_SETTING_NUMBER] = number_units,
-    [WEFT_SETTING_BYTES] = byte_units,
-    [WEFT_SETTING_MICROSECONDS] = microsecond_units,
-    [WEFT_SETTING_SECONDS] = second_units,
-    [WEFT_SETTING_SWITCH] = switch_words,
-    [WEFT_SETTING_WAIT_MODE] = wait_words,
-};
+static const struct word *units_of(const struct weft_setting *setting)
+{
+    switch (setting->kind) {
+    case WEFT_SETTING_BYTES:
+        return byte_units;
+    case WEFT_SETTING_MICROSECONDS:
+        return microsecond_units;
+    case WEFT_SETTING_SECONDS:
+        return second_units;
+    default:
+        return number_units;
+    }
+}
 
 static bool look_up(const struct word *words, const char *text, uint64_t *value)
 {
@@ -172,7 +176,7 @@ static bool parse_value(const struct weft_setting *setting, char *text, void *fi
         *(bool *)field = value != 0;
         return true;
     default:
-        if (!parse_quantity(words_of_kind[setting->kind], text, &value) ||
+        if (!parse_quantity(units_of(setting), text, &value) ||
             value < setting->minimum || value > setting->maximum) {
             return false;
         }
@@ -252,7 +256,7 @@ struct weft_text weft_setting_format(const struct weft_setting *setting,
     case WEFT_SETTING_SWITCH:
         return format_choice(switch_words, *(const bool *)field);
     default:
-        return format_quantity(words_of_kind[setting->kind], *(const uint64_t *)field);
+        return format_quantity(units_of(setting), *(const uint64_t *)field);
     }
 }
 
@@ -273,7 +277,7 @@ struct weft_text weft_setting_range(const struct weft_setting *setting)
         snprintf(result.text, sizeof(result.text), "%s", phrases[setting->kind]);
         return result;
     }
-    const struct word *units = words_of_kind[setting->kind];
+    const struct word *units = units_of(setting);
     snprintf(result.text, sizeof(result.text), "%s from %.32s to %.32s", phrases[setting->kind],
              format_quantity(units, setting->minimum).text,
              format_quantity(units, setting->maximum).text);

@@ -8,6 +8,7 @@ weft_info_SOURCES = \
     src/tools/report.c \
     src/tools/report.h \
     src/tools/sections.h \
+    src/tools/shm.c \
     src/tools/weft_info.c
 weft_info_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CFLAGS) $(HWLOC_CFLAGS)
 weft_info_LDFLAGS = -Wl,--as-needed

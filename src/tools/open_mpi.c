@@ -130,7 +130,7 @@ bool report_open_mpi(void)
     report_field("version", "Version", text_if_any(found.version));
     report_field("search_path", "Search path", text_if_any(found.search_path));
     report_field("component", "Component", text_if_any(found.file));
-    report_field("component_version", "Component's version", text_if_any(found.weft_version));
+    report_field("component_built_for", "Component is for", text_if_any(found.weft_version));
     report_field("loads", "Will load Weft", FLAG(loads));
     report_field("problem", "Problem", text_if_any(error.text));
     report_field("selected", "Weft is the default",

@@ -6,5 +6,7 @@
 #include "weft/settings.h"
 
 bool report_open_mpi(void);
+void report_shm(const struct weft_settings *settings);
+bool report_network(const struct weft_settings *settings);
 
 #endif

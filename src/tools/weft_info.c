@@ -107,6 +107,9 @@ int main(int count, char **arguments)
     report_field("built_for", "Built for Open MPI", TEXT(WEFT_OMPI_VERSION));
     bool loads = report_open_mpi();
     report_parameters(&settings, has_settings ? NULL : error.text);
+    if (has_settings) {
+        report_shm(&settings);
+    }
     weft_settings_release(&settings);
     if (!report_end()) {
         fprintf(stderr, "weft-info: cannot write the report: %s\n", strerror(errno));
