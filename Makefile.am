@@ -15,7 +15,8 @@ dist_check_SCRIPTS =
 dist_noinst_SCRIPTS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh include
+EXTRA_DIST = .gitignore CHANGELOG.md LICENSE autogen.sh docs include src/mtl/uninstalled \
+    debian/changelog debian/control debian/copyright debian/docs debian/rules debian/source
 
 dist_man_MANS = docs/man/weft-info.1 docs/man/weft.7
 

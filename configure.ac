@@ -15,7 +15,6 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the
 WEFT_COMPILER_FLAGS
 WEFT_OPEN_MPI
 WEFT_COMPONENT_DIRECTORY
-WEFT_PACKAGE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
 WEFT_PACKAGE([FABRIC], [libfabric >= 1.17], [libfabric-dev], [libfabric-devel])
 
 AC_ARG_ENABLE([tests],

@@ -1,10 +1,11 @@
 # WEFT_OPEN_MPI
-# Finds Open MPI from its mpicc. Sets MPICC, MPIRUN and OMPI_INFO; MPI_CFLAGS and MPI_LIBS for plain
-# MPI programs; and OMPI_CFLAGS and OMPI_LIBS for the component, which sees Open MPI's insides.
+# Finds Open MPI, and its hwloc, from its mpicc. Sets MPICC, MPIRUN and OMPI_INFO; MPI_CFLAGS and
+# MPI_LIBS for plain MPI programs; and OMPI_CFLAGS and OMPI_LIBS for the component.
 AC_DEFUN([WEFT_OPEN_MPI], [
     _WEFT_OPEN_MPI_COMMANDS
     _WEFT_OPEN_MPI_SERIES
     _WEFT_OPEN_MPI_FLAGS
+    WEFT_PACKAGE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
     _WEFT_OPEN_MPI_INTERNALS
 ])
 
@@ -60,7 +61,7 @@ AC_DEFUN([_WEFT_OPEN_MPI_FLAGS], [
     OMPI_LIBS="$MPI_LIBS -lopen-pal"
     AS_IF([test "$OMPI_SERIES" = 4.1], [OMPI_LIBS="$OMPI_LIBS -lopen-rte"], [
         WEFT_PACKAGE([PMIX], [pmix], [libpmix-dev], [pmix-devel])
-        OMPI_CFLAGS="$OMPI_CFLAGS $PMIX_CFLAGS"
+        OMPI_CFLAGS="$OMPI_CFLAGS $PMIX_CFLAGS -idirafter $(cd "$srcdir" && pwd)/src/mtl/uninstalled"
         OMPI_LIBS="$OMPI_LIBS $PMIX_LIBS"
     ])
     WEFT_SYSTEM_HEADERS([MPI_CFLAGS])
@@ -73,11 +74,11 @@ AC_DEFUN([_WEFT_OPEN_MPI_FLAGS], [
 
 AC_DEFUN([_WEFT_OPEN_MPI_INTERNALS], [
     weft_saved_cppflags=$CPPFLAGS
-    CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE $OMPI_CFLAGS"
+    CPPFLAGS="$CPPFLAGS -D_GNU_SOURCE $OMPI_CFLAGS $HWLOC_CFLAGS"
     AC_CHECK_HEADER([ompi_config.h], [], [AC_MSG_ERROR(
         [this Open MPI lacks its internal headers: use the package libopenmpi-dev, or an Open MPI configured --with-devel-headers])],
         [/* alone */])
-    _WEFT_OPEN_MPI_NEEDS([opal/mca/hwloc/base/base.h], [libhwloc-dev], [hwloc-devel])
+    _WEFT_OPEN_MPI_NEEDS([opal/mca/hwloc/hwloc-internal.h], [libhwloc-dev], [hwloc-devel])
     _WEFT_OPEN_MPI_NEEDS([ompi/communicator/communicator.h], [libevent-dev], [libevent-devel])
     CPPFLAGS=$weft_saved_cppflags
 ])
@@ -85,7 +86,7 @@ AC_DEFUN([_WEFT_OPEN_MPI_INTERNALS], [
 # _WEFT_OPEN_MPI_NEEDS(HEADER, DEBIAN-PACKAGE, RPM-PACKAGE)
 AC_DEFUN([_WEFT_OPEN_MPI_NEEDS], [
     AC_CHECK_HEADER([$1], [], [AC_MSG_FAILURE(
-        [Open MPI's $1 does not compile: install the package $2 (RPM: $3), or add its headers to CPPFLAGS])],
+        [Open MPI's $1 does not compile: it needs the package $2 (RPM: $3), or that library's headers in CPPFLAGS])],
         [#include "ompi_config.h"])
 ])
 
