@@ -38,3 +38,26 @@ test_unit_product_SOURCES = $(unit_harness) \
 test_unit_product_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS) $(FABRIC_CFLAGS) \
     $(HWLOC_CFLAGS)
 test_unit_product_LDADD = $(weft_libraries) $(CHECK_LIBS) $(weft_system_libraries)
+
+# The shm lane, under ASan and UBSan and with a clock that its tests can move.
+check_PROGRAMS += test/unit/shm
+TESTS += test/unit/shm
+test_unit_shm_SOURCES = $(unit_harness) $(allocation_sources) $(shm_sources) test/unit/shm_lane.c
+test_unit_shm_CPPFLAGS = $(checked_cppflags)
+test_unit_shm_CFLAGS = $(checked_cflags)
+test_unit_shm_LDADD = libweft-checked.a $(CHECK_LIBS) -lm
+
+# Whatever threads or processes share, under ThreadSanitizer.
+check_PROGRAMS += test/unit/threads
+TESTS += test/unit/threads
+test_unit_threads_SOURCES = $(unit_harness) $(clock_sources) $(base_sources) $(match_sources) \
+    $(policy_sources) $(proto_sources) $(driver_sources) $(shm_sources) \
+    test/unit/driven_rank.c \
+    test/unit/driven_rank.h \
+    test/unit/driver.c \
+    test/unit/shm_board.c \
+    test/unit/shm_queue.c
+test_unit_threads_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS)
+test_unit_threads_CFLAGS = $(test_cflags) -fsanitize=thread
+test_unit_threads_LDFLAGS = -Wl,--wrap=ppoll,--wrap=pthread_cond_timedwait
+test_unit_threads_LDADD = $(CHECK_LIBS) -lm

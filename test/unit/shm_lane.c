@@ -1,0 +1,510 @@
+/* The shm lane through weft/lane.h. Where the order of events matters, the parties are lanes of one
+ * process that take turns; where the kernel or real concurrency does, they are forked. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "allocation.h"
+#include "lane/shm/state.h"
+#include "random.h"
+#include "unit.h"
+
+enum {
+    SENDERS = WEFT_SEGMENT_RINGS + 4,
+    PARTIES = 1 + SENDERS,
+    BATCH = 16,
+    NOBODY = 65534,
+    HANG_MILLISECONDS = 60000
+};
+
+struct party {
+    uint64_t name;
+    struct weft_lane *lane;
+    struct weft_counters counters;
+    struct weft_link *links[PARTIES];
+    uint32_t sent[PARTIES];
+    uint32_t received[PARTIES];
+    uint64_t all_received;
+    struct weft_event transfer_event; /* the latest */
+};
+
+/* Shared with forked parties. */
+static struct modex {
+    struct weft_shm_card cards[PARTIES];
+    struct weft_ticket ticket;
+    int reader_memory;
+    _Atomic enum stage {
+        READER_OPEN = 1,
+        OFFERED,
+        FETCHED
+    } stage;
+} * modex;
+
+static struct weft_settings settings;
+static struct party parties[PARTIES];
+static struct party *const reader = &parties[0];
+static size_t packet_limit;
+static uint64_t clock_skew;
+
+/* Tests skip ahead where the lane would wait for seconds. */
+uint64_t weft_clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * WEFT_SECOND + (uint64_t)now.tv_nsec + clock_skew;
+}
+
+static enum weft_reach try_to_connect(struct party *party, uint64_t name, struct weft_error *error)
+{
+    struct weft_contact contact = {name, "a peer", &modex->cards[name], sizeof(modex->cards[name])};
+    return party->lane->operations.connect(party->lane, &contact, &party->links[name], error);
+}
+
+static struct weft_link *link_to(void *argument, uint64_t name)
+{
+    struct party *party = argument;
+    struct weft_error error;
+    UNIT_REQUIRE(party->links[name] != NULL || try_to_connect(party, name, &error) == WEFT_REACHED,
+                 "%s", error.text);
+    return party->links[name];
+}
+
+static void open_modex(void)
+{
+    if (modex == NULL) {
+        modex =
+            mmap(NULL, sizeof(*modex), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        weft_settings_set_defaults(&settings);
+    }
+}
+
+static struct party *open_party(uint64_t name)
+{
+    open_modex();
+    struct party *party = &parties[name];
+    struct weft_error error;
+    party->name = name;
+    party->lane = weft_shm_open(&(struct weft_lane_setup){.settings = &settings,
+                                                          .counters = &party->counters,
+                                                          .name = name,
+                                                          .local_rank = (int)name,
+                                                          .local_count = PARTIES,
+                                                          .introduce = link_to,
+                                                          .engine = party},
+                                &error);
+    UNIT_REQUIRE(party->lane != NULL, "%s", error.text);
+    memcpy(&modex->cards[name], party->lane->card, sizeof(modex->cards[name]));
+    packet_limit = party->lane->packet_limit;
+    if (party == reader) {
+        modex->reader_memory = weft_shm_of(party->lane)->porter.files.memory;
+        atomic_store(&modex->stage, READER_OPEN);
+    }
+    return party;
+}
+
+static void close_party(struct party *party)
+{
+    party->lane->operations.destroy(party->lane);
+}
+
+/* Comes before the reader is opened: the sanitizer can hang in the child of a process with threads.
+ */
+static pid_t fork_party(uint64_t name, void (*act)(struct party *))
+{
+    open_modex();
+    pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child == 0) {
+        struct party *party = open_party(name);
+        while (atomic_load(&modex->stage) < READER_OPEN) {
+            sched_yield();
+        }
+        act(party);
+        close_party(party);
+        _exit(EXIT_SUCCESS);
+    }
+    return child;
+}
+
+static void join(pid_t child)
+{
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+}
+
+static size_t length_of(uint64_t sender, uint32_t number)
+{
+    uint64_t random = sender << 32 | number;
+    return random_below(&random, number % 16 == 15 ? packet_limit + 1 : 70);
+}
+
+static bool send_next(struct party *party, uint64_t name)
+{
+    static char payload[WEFT_QUEUE_PAYLOAD_LIMIT];
+    uint32_t number = party->sent[name];
+    size_t length = length_of(party->name, number);
+    struct weft_header header = {.source = (int32_t)party->name, .tag = (int32_t)number};
+    memset(payload, (uint8_t)(number + party->name), length);
+    bool sent =
+        party->lane->operations.send(link_to(party, name), header, payload, length, WEFT_SEND_NOW);
+    party->sent[name] += sent;
+    return sent;
+}
+
+static void check_packet(struct party *party, const struct weft_event *event)
+{
+    uint64_t sender = (uint64_t)event->header.source;
+    const uint8_t *payload = event->payload;
+    UNIT_REQUIRE(sender < PARTIES && event->link == party->links[sender], "from the wrong link");
+    uint32_t number = party->received[sender]++;
+    UNIT_REQUIRE(event->header.tag == (int32_t)number && event->length == length_of(sender, number),
+                 "packet %d came in place of %u", event->header.tag, number);
+    UNIT_REQUIRE(event->length == 0 || (payload[0] == (uint8_t)(number + sender) &&
+                                        memcmp(payload, payload + 1, event->length - 1) == 0),
+                 "packet %u has wrong bytes", number);
+    party->all_received++;
+}
+
+static bool poll_once(struct party *party)
+{
+    struct weft_event events[BATCH];
+    bool worked = false;
+    int count = party->lane->operations.poll(party->lane, events, BATCH, &worked);
+    for (int index = 0; index < count; index++) {
+        if (events[index].kind == WEFT_EVENT_PACKET) {
+            check_packet(party, &events[index]);
+        } else {
+            party->transfer_event = events[index];
+        }
+    }
+    if (count > 0) {
+        party->lane->operations.release(party->lane);
+    }
+    return worked || count > 0;
+}
+
+static void poll_until_quiet(struct party *party)
+{
+    while (poll_once(party)) {
+    }
+}
+
+/* With no timeout of its own, so that a lost wake-up is a failure. */
+static void sleep_if_ready(struct party *party)
+{
+    struct weft_sleep sleep = {.timeout = UINT64_MAX};
+    if (party->lane->operations.prepare_sleep(party->lane, &sleep) == WEFT_SLEEP_READY) {
+        uint64_t milliseconds = weft_min(sleep.timeout / WEFT_MILLISECOND, HANG_MILLISECONDS);
+        UNIT_REQUIRE(poll(sleep.descriptors, (nfds_t)sleep.count, (int)milliseconds) != 0 ||
+                         milliseconds < HANG_MILLISECONDS,
+                     "party %d was never woken", (int)party->name);
+    }
+}
+
+static struct weft_sleep get_ready_to_sleep(struct party *party, bool wants_room)
+{
+    struct weft_sleep sleep;
+    do {
+        sleep = (struct weft_sleep){.timeout = UINT64_MAX};
+        UNIT_REQUIRE(!wants_room || !send_next(party, 0), "there was room");
+        poll_until_quiet(party);
+    } while (party->lane->operations.prepare_sleep(party->lane, &sleep) != WEFT_SLEEP_READY);
+    return sleep;
+}
+
+static bool is_woken(struct weft_sleep sleep)
+{
+    return poll(sleep.descriptors, (nfds_t)sleep.count, 0) > 0;
+}
+
+static bool is_on_a_ring(const struct party *party)
+{
+    return weft_shm_link_of(party->links[0])->ring >= 0;
+}
+
+static void send_many(struct party *party, int count)
+{
+    for (; count > 0; count--) {
+        UNIT_REQUIRE(send_next(party, 0), "no room");
+    }
+}
+
+static void fall_silent(struct party *party)
+{
+    for (int sweep = 0; sweep < 3; sweep++) {
+        clock_skew += 10 * WEFT_SECOND;
+        get_ready_to_sleep(party, false);
+    }
+}
+
+START_TEST(order_holds_from_the_inbox_to_a_ring_and_back)
+{
+    open_party(0);
+    struct party *sender = open_party(1);
+    for (int round = 0; round < 40; round++) {
+        send_many(sender, 70);
+        ck_assert(is_on_a_ring(sender));
+        fall_silent(sender);
+        ck_assert(!is_on_a_ring(sender));
+        /* The reader lags, so it meets several moves at once. */
+        if (round % 3 == 0) {
+            poll_until_quiet(reader);
+        }
+    }
+    poll_until_quiet(reader);
+    ck_assert_uint_eq(reader->received[1], sender->sent[0]);
+    ck_assert_uint_eq(atomic_load(&weft_shm_of(reader->lane)->segment->rings_taken), 0);
+    close_party(sender);
+    close_party(reader);
+}
+END_TEST
+
+START_TEST(a_full_queue_refuses_and_its_reader_wakes_the_writer)
+{
+    open_party(0);
+    struct party *sender = open_party(1);
+    for (int round = 0; round < 3; round++) {
+        while (send_next(sender, 0)) {
+        }
+        struct weft_sleep sleep = get_ready_to_sleep(sender, true);
+        ck_assert(!is_woken(sleep));
+        poll_until_quiet(reader);
+        ck_assert_uint_eq(reader->received[1], sender->sent[0]);
+        ck_assert(is_woken(sleep));
+    }
+}
+END_TEST
+
+START_TEST(a_packet_rings_the_doorbell_of_a_sleeper_only)
+{
+    open_party(0);
+    struct party *sender = open_party(1);
+    for (int round = 0; round < 40; round++) {
+        struct weft_sleep sleep = get_ready_to_sleep(reader, false);
+        ck_assert(!is_woken(sleep));
+        send_many(sender, 1);
+        ck_assert(is_woken(sleep));
+        uint64_t rings = 0;
+        send_many(sender, 2);
+        ck_assert_int_eq(read(sleep.descriptors[0].fd, &rings, sizeof(rings)), sizeof(rings));
+        ck_assert_uint_eq(rings, 1);
+    }
+}
+END_TEST
+
+START_TEST(every_sender_gets_a_turn_while_all_flood)
+{
+    open_party(0);
+    for (uint64_t name = 1; name < PARTIES; name++) {
+        send_many(open_party(name), 20);
+    }
+    ck_assert(is_on_a_ring(&parties[1]) && !is_on_a_ring(&parties[SENDERS]));
+    for (int round = 0; round < 100 * PARTIES; round++) {
+        for (int turn = 0; turn < SENDERS; turn++) {
+            send_next(&parties[1 + (round + turn) % SENDERS], 0);
+        }
+        poll_once(reader);
+    }
+    for (uint64_t name = 1; name < PARTIES; name++) {
+        ck_assert_uint_gt(reader->received[name], reader->all_received / SENDERS / 8);
+    }
+}
+END_TEST
+
+enum {
+    PACKETS_FROM_EACH = 3000
+};
+
+static void send_with_pauses(struct party *party)
+{
+    uint64_t random = party->name;
+    while (party->sent[0] < PACKETS_FROM_EACH) {
+        if (!send_next(party, 0)) {
+            /* The reader can wake only a writer that it has heard from. */
+            party->sent[0] > 0 ? sleep_if_ready(party) : (void)sched_yield();
+        } else if (random_below(&random, 200) == 0) {
+            fall_silent(party);
+        }
+    }
+}
+
+START_TEST(more_busy_processes_than_rings_lose_no_packet_and_no_wake_up)
+{
+    pid_t children[PARTIES];
+    for (uint64_t name = 1; name < PARTIES; name++) {
+        children[name] = fork_party(name, send_with_pauses);
+    }
+    open_party(0);
+    while (reader->all_received < (uint64_t)SENDERS * PACKETS_FROM_EACH) {
+        if (!poll_once(reader)) {
+            sleep_if_ready(reader);
+        }
+    }
+    for (uint64_t name = 1; name < PARTIES; name++) {
+        join(children[name]);
+    }
+}
+END_TEST
+
+/* Transfers */
+
+enum {
+    TRANSFER_LENGTH = 3 * 1024 * 1024 + 5
+};
+
+static char *filled_buffer(void)
+{
+    uint64_t *words = test_allocate(TRANSFER_LENGTH + sizeof(*words));
+    for (size_t index = 0; index <= TRANSFER_LENGTH / sizeof(*words); index++) {
+        words[index] = index * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return (char *)words;
+}
+
+static void wait_for_stage(enum stage stage, struct party *polling)
+{
+    while (atomic_load(&modex->stage) < stage) {
+        if (polling == NULL || !poll_once(polling)) {
+            sched_yield();
+        }
+    }
+}
+
+static void offer_and_wait(struct party *party, bool helps)
+{
+    struct weft_transfer transfer = {filled_buffer(), TRANSFER_LENGTH, 1, NULL};
+    ck_assert(party->lane->operations.offer(link_to(party, 0), &transfer, &modex->ticket));
+    atomic_store(&modex->stage, OFFERED);
+    wait_for_stage(FETCHED, helps ? party : NULL);
+    ck_assert_uint_eq(party->counters.cross_process_bytes > 0, helps);
+    free(transfer.base);
+}
+
+static void offer_and_help(struct party *party)
+{
+    offer_and_wait(party, true);
+}
+
+static void offer_and_compute(struct party *party)
+{
+    offer_and_wait(party, false);
+}
+
+static void fetch_from_a_child(bool sender_helps)
+{
+    pid_t child = fork_party(1, sender_helps ? offer_and_help : offer_and_compute);
+    open_party(0);
+    wait_for_stage(OFFERED, NULL);
+    char *expected = filled_buffer();
+    struct weft_transfer transfer = {test_allocate(TRANSFER_LENGTH), TRANSFER_LENGTH - 1, 77, NULL};
+    struct weft_sleep sleep = get_ready_to_sleep(reader, false);
+    ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &transfer, modex->ticket));
+    if (sender_helps) {
+        ck_assert_int_eq(poll(sleep.descriptors, (nfds_t)sleep.count, HANG_MILLISECONDS), 1);
+    }
+    poll_until_quiet(reader);
+    ck_assert_int_eq(reader->transfer_event.kind, WEFT_EVENT_FETCHED);
+    ck_assert_uint_eq(reader->transfer_event.cookie, transfer.cookie);
+    ck_assert_uint_eq(reader->counters.cross_process_bytes, sender_helps ? 0 : transfer.length);
+    ck_assert(memcmp(transfer.base, expected, transfer.length) == 0);
+    ck_assert(transfer.base[transfer.length] == 0 && expected[transfer.length] != 0);
+    atomic_store(&modex->stage, FETCHED);
+    join(child);
+    free(transfer.base);
+    free(expected);
+}
+
+START_TEST(the_receiver_copies_alone_while_the_sender_computes)
+{
+    fetch_from_a_child(false);
+}
+END_TEST
+
+START_TEST(the_sender_copies_alone_while_the_receiver_sleeps)
+{
+    fetch_from_a_child(true);
+}
+END_TEST
+
+START_TEST(memory_that_cannot_be_copied_fails_that_fetch_alone)
+{
+    open_party(0);
+    struct party *sender = open_party(1);
+    char *source = mmap(NULL, WEFT_MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct weft_transfer offered = {source, WEFT_MIB, 1, NULL};
+    struct weft_transfer wanted = {test_allocate(WEFT_MIB), WEFT_MIB, 2, NULL};
+    struct weft_ticket ticket;
+    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &ticket));
+    for (int readable = 0; readable < 2; readable++) {
+        mprotect(source + WEFT_MIB / 2, WEFT_MIB / 4, readable ? PROT_READ : PROT_NONE);
+        ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &wanted, ticket));
+        poll_until_quiet(reader);
+        ck_assert_int_eq(reader->transfer_event.kind,
+                         readable ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED);
+    }
+    free(wanted.base);
+}
+END_TEST
+
+/* Strangers */
+
+static void knock_without_the_secret(struct party *party)
+{
+    struct weft_error error;
+    for (size_t word = 0; word < WEFT_COUNT_OF(modex->cards[0].secret); word++) {
+        modex->cards[0].secret[word] ^= 1;
+        ck_assert_int_eq(try_to_connect(party, 0, &error), WEFT_REACH_FAILED);
+        ck_assert_ptr_nonnull(strstr(error.text, strerror(EACCES)));
+        modex->cards[0].secret[word] ^= 1;
+    }
+}
+
+START_TEST(a_visitor_without_the_secret_is_refused)
+{
+    pid_t child = fork_party(1, knock_without_the_secret);
+    open_party(0);
+    join(child);
+    send_many(open_party(2), 1);
+    poll_until_quiet(reader);
+    ck_assert_uint_eq(reader->all_received, 1);
+}
+END_TEST
+
+/* Only root can become another user; anyone else checks the mode that keeps one out. */
+static void knock_as_another_user(struct party *party)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", getppid(), modex->reader_memory);
+    struct stat status;
+    ck_assert(stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0);
+    if (geteuid() == 0 && setuid(NOBODY) == 0) {
+        ck_assert(open(path, O_RDONLY) < 0 && errno == EACCES);
+        knock_without_the_secret(party);
+    }
+}
+
+START_TEST(another_user_cannot_open_a_segment)
+{
+    pid_t child = fork_party(1, knock_as_another_user);
+    open_party(0);
+    join(child);
+}
+END_TEST
+
+UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
+           a_full_queue_refuses_and_its_reader_wakes_the_writer,
+           a_packet_rings_the_doorbell_of_a_sleeper_only, every_sender_gets_a_turn_while_all_flood,
+           more_busy_processes_than_rings_lose_no_packet_and_no_wake_up,
+           the_receiver_copies_alone_while_the_sender_computes,
+           the_sender_copies_alone_while_the_receiver_sleeps,
+           memory_that_cannot_be_copied_fails_that_fetch_alone,
+           a_visitor_without_the_secret_is_refused, another_user_cannot_open_a_segment)
