@@ -26,6 +26,7 @@ include src/tools/Makefile.inc
 if BUILD_TESTS
 include test/unit/Makefile.inc
 include test/sim/Makefile.inc
+include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/bench/Makefile.inc
 endif
