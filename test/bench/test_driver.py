@@ -98,9 +98,14 @@ class SpeedUps(unittest.TestCase):
         self.assertRegex(table, r"exact .* 128 goal")
 
     def test_osu_bandwidth_becomes_time_per_message(self):
-        self.assertEqual(osu.parse_osu_row("osu_bw", "1024   512.00   Pass"), (1024, 2, True))
-        self.assertEqual(osu.parse_osu_row("osu_latency", "8   0.25   Fail"), (8, 0.25, False))
-        self.assertIsNone(osu.parse_osu_row("osu_bw", "# Size   Bandwidth (MB/s)   Validation"))
+        self.assertEqual(osu.parse_osu_times("osu_bw", ["# Size MB/s", "", "1024  512.00"]),
+                         {1024: 2})
+        self.assertEqual(osu.parse_osu_times("osu_latency", ["8  0.25"]), {8: 0.25})
+
+    def test_osu_validation_needs_a_pass_at_every_size(self):
+        self.assertTrue(osu.passed_validation(["# Size  Validation", "8  0.2  Pass"]))
+        for lines in ([], ["8  0.2"], ["8  0.2  Pass", "16  0.2  Fail"]):
+            self.assertFalse(osu.passed_validation(lines))
 
 
 class Filters(unittest.TestCase):

@@ -134,8 +134,9 @@ void counters_collect(unsigned long long sent[LANE_COUNT]);
 
 /* report.c: only rank 0's arguments matter. */
 
-void report_time(const struct trial *trial, double seconds, double crossing_before,
-                 double crossing_after);
+/* A sample with the crossing times that were measured before and after it. */
+void report_sample(const struct trial *trial, const char *metric, double value,
+                   double crossing_before, double crossing_after);
 void report_value(const struct trial *trial, const char *metric, double value);
 void report_end(const struct trial *trial, bool data_correct,
                 const unsigned long long sent[LANE_COUNT]);

@@ -8,22 +8,19 @@ static const char *json_boolean(bool value)
     return value ? "true" : "false";
 }
 
-void report_time(const struct trial *trial, double seconds, double crossing_before,
-                 double crossing_after)
+void report_sample(const struct trial *trial, const char *metric, double value,
+                   double crossing_before, double crossing_after)
 {
     if (trial->rank == 0) {
-        printf("{\"metric\": \"time\", \"value\": %.6g, \"lower_bound\": %s, "
+        printf("{\"metric\": \"%s\", \"value\": %.6g, \"lower_bound\": %s, "
                "\"crossing\": [%.0f, %.0f]}\n",
-               seconds * MICROSECONDS, json_boolean(trial->lower_bound), crossing_before,
-               crossing_after);
+               metric, value, json_boolean(trial->lower_bound), crossing_before, crossing_after);
     }
 }
 
 void report_value(const struct trial *trial, const char *metric, double value)
 {
-    if (trial->rank == 0) {
-        printf("{\"metric\": \"%s\", \"value\": %.6g}\n", metric, value);
-    }
+    report_sample(trial, metric, value, 0, 0);
 }
 
 void report_end(const struct trial *trial, bool data_correct,

@@ -85,8 +85,9 @@ static void take_samples(struct trial *trial, double iteration_seconds)
 
         iteration_seconds = seconds / (double)iterations;
         if (!growing && seconds >= trial->sample_seconds / 2) {
-            report_time(trial, iteration_seconds / (double)trial->operations, crossing_before,
-                        crossing_after);
+            report_sample(trial, "time",
+                          iteration_seconds * MICROSECONDS / (double)trial->operations,
+                          crossing_before, crossing_after);
             remaining -= seconds;
             taken++;
         }

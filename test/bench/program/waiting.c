@@ -55,6 +55,7 @@ static void measure_blocked(struct trial *trial)
     }
     wait_once(trial, 0);
     for (int sample = 0; sample < trial->samples; sample++) {
+        double crossing_before = crossing_measure(trial->rank);
         double start = timing_now();
         double start_used = processor_seconds();
 
@@ -64,7 +65,8 @@ static void measure_blocked(struct trial *trial)
         double share = (processor_seconds() - start_used) / (timing_now() - start);
         qsort(wake_ups, waits, sizeof(wake_ups[0]), compare_doubles);
         report_value(trial, "cpu", 100 * share);
-        report_value(trial, "wake-up", wake_ups[waits / 2] * MICROSECONDS);
+        report_sample(trial, "wake-up", wake_ups[waits / 2] * MICROSECONDS, crossing_before,
+                      crossing_measure(trial->rank));
     }
 }
 

@@ -49,7 +49,7 @@ def choose_jobs(options: Namespace) -> list[Job]:
     osu_jobs = [job for job in jobs if job.suite == "osu"]
     if options.osu is not None:
         for job in osu_jobs:
-            osu_command(options.osu, job.points[0].case)  # Fails now, not minutes into the run.
+            osu_command(options.osu, job.points[0].case, validate=False)  # Fail now, not later.
         return jobs
     if osu_jobs and (options.suites or options.cases):
         raise BenchError("the OSU benchmarks need --osu or OSU_DIR")

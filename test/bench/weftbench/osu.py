@@ -8,48 +8,49 @@ from .units import KIB, MIB
 
 
 class OsuProgram(NamedTuple):
-    iterations: int
-    largest_size: int
+    iterations: int = 1000  # OSU takes one count for all sizes, so the largest size sets it.
+    largest_size: int = 128 * KIB
     prints_bandwidth: bool = False
     threads: int = 0
+    options: tuple[str, ...] = ()
 
 
-# Validation touches every byte of every iteration, so the counts are far below OSU's defaults.
+BANDWIDTH = OsuProgram(20, 256 * KIB, prints_bandwidth=True)
 OSU_PROGRAMS = {
-    "osu_latency": OsuProgram(100, 256 * KIB),
-    "osu_bw": OsuProgram(4, 64 * KIB, prints_bandwidth=True),
-    "osu_bibw": OsuProgram(4, 64 * KIB, prints_bandwidth=True),
-    "osu_mbw_mr": OsuProgram(4, 64 * KIB, prints_bandwidth=True),
-    "osu_multi_lat": OsuProgram(100, 64 * KIB),
-    "osu_allreduce": OsuProgram(100, 64 * KIB),
-    "osu_alltoall": OsuProgram(100, 64 * KIB),
-    "osu_latency_mt": OsuProgram(100, MIB // 1024, threads=2),
+    "osu_latency": OsuProgram(500, MIB),
+    "osu_bw": BANDWIDTH,
+    "osu_bibw": BANDWIDTH,
+    "osu_mbw_mr": BANDWIDTH,
+    "osu_multi_lat": OsuProgram(),
+    # Sums of the default MPI_CHAR fail validation under every transport.
+    "osu_allreduce": OsuProgram(options=("--type", "mpi_int")),
+    "osu_alltoall": OsuProgram(),
+    "osu_latency_mt": OsuProgram(100, KIB, threads=2, options=("-t", "2:2")),
 }
 
 
-def osu_command(directory: Path, name: str) -> list[str]:
+def osu_command(directory: Path, name: str, validate: bool) -> list[str]:
+    """Validation rewrites the buffers between messages, so it gets a short run of its own."""
     path = next((path for path in sorted(directory.rglob(name)) if path.is_file()), None)
     if path is None:
         raise BenchError(f"there is no {name} under {directory}; "
                          "set OSU_DIR to where the OSU benchmarks are built or installed")
     program = OSU_PROGRAMS[name]
-    return [str(path.resolve()), "--validation", "--message-size", f"8:{program.largest_size}",
-            "--iterations", str(program.iterations), "--warmup", str(program.iterations // 4)]
+    iterations = 2 if validate else program.iterations
+    return [str(path.resolve()), *program.options, *["--validation"] * validate,
+            "--message-size", f"8:{program.largest_size}",
+            "--iterations", str(iterations), "--warmup", str(iterations // 5)]
 
 
-class OsuRow(NamedTuple):
-    size: int
-    microseconds: float  # Per message or call, so that less is better here as everywhere.
-    data_correct: bool
+def passed_validation(lines: list[str]) -> bool:
+    verdicts = {words[-1] for line in lines if (words := line.split()) and words[0].isdigit()}
+    return verdicts == {"Pass"}
 
 
-def parse_osu_row(name: str, line: str) -> OsuRow | None:
-    words = line.split()
-    if len(words) < 3 or not words[0].isdigit() or words[-1] not in ("Pass", "Fail"):
-        return None
-    size, figure = int(words[0]), float(words[1])
-    if figure <= 0:
-        return None
+def parse_osu_times(name: str, lines: list[str]) -> dict[int, float]:
+    """Microseconds per message or call at each size, so that less is better here as everywhere."""
+    figures = {int(words[0]): float(words[1]) for line in lines
+               if len(words := line.split()) > 1 and words[0].isdigit()}
     # OSU's MB/s are decimal, so bytes divided by them are microseconds.
-    microseconds = size / figure if OSU_PROGRAMS[name].prints_bandwidth else figure
-    return OsuRow(size, microseconds, words[-1] == "Pass")
+    return {size: size / figure if OSU_PROGRAMS[name].prints_bandwidth else figure
+            for size, figure in figures.items() if figure > 0}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .launch import Launcher
 from .model import Job, Point, Results, Sample, is_weft
-from .osu import osu_command, parse_osu_row
+from .osu import osu_command, parse_osu_times, passed_validation
 from .peers import Peer
 from .progress import Progress
 
@@ -127,33 +127,33 @@ class Runner:
                 return
             self.results.count_weft_messages(end["sent"])
         for record in records:
-            before, after = record.pop("crossing", (0, 0))
+            before, after = record.pop("crossing")
             self.results.samples.append(
                 Sample(job.suite, job.setup, point, peer.name, crossing=(before, after), **record))
 
     def _run_osu(self, job: Job, peer: Peer) -> None:
-        assert self.osu_directory is not None
         name = job.points[0].case
-        samples_before = len(self.results.samples)
-
-        def take_line(line: str) -> None:
-            row = parse_osu_row(name, line)
-            if row is not None and row.data_correct:
-                self.results.samples.append(Sample(job.suite, job.setup, Point(name, row.size),
-                                                   peer.name, "time", row.microseconds))
-            elif row is not None:
-                self._fail(job, peer, f"at {Point(name, row.size)}: wrong data")
-
         if is_weft(peer.name):
             # OSU reads no counters. With cm and weft both forced, nothing else can carry the job.
             peer = replace(peer, parameters=(*peer.parameters, ("pml", "cm")))
+            if not passed_validation(self._osu_output(job, peer, validate=True)):
+                self._fail(job, peer, f"the validation of {name}")
+                return
+        for size, time in parse_osu_times(name, self._osu_output(job, peer, False)).items():
+            self.results.samples.append(
+                Sample(job.suite, job.setup, Point(name, size), peer.name, "time", time))
+
+    def _osu_output(self, job: Job, peer: Peer, validate: bool) -> list[str]:
+        assert self.osu_directory is not None
+        name = job.points[0].case
+        program = osu_command(self.osu_directory, name, validate)
         if peer.installation.prefix is not None:
-            libraries = f"LD_LIBRARY_PATH={peer.installation.prefix}/lib"
-            peer = replace(peer, environment=(*peer.environment, libraries))
-        command = self._command(job, peer, osu_command(self.osu_directory, name))
-        failure = self.launcher.run(command, take_line)
-        if failure is not None or len(self.results.samples) == samples_before:
-            self._fail(job, peer, f"in {name}: {failure or 'it printed no validated figure'}")
+            program = ["env", f"LD_LIBRARY_PATH={peer.installation.prefix}/lib", *program]
+        lines: list[str] = []
+        failure = self.launcher.run(self._command(job, peer, program), lines.append)
+        if failure is not None:
+            self._fail(job, peer, f"in {name}: {failure}")
+        return lines
 
     def _fail(self, job: Job, peer: Peer, detail: str) -> None:
         text = f"{peer.name} ({job.setup}) failed {detail}"
