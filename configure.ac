@@ -16,6 +16,8 @@ WEFT_COMPILER_FLAGS
 WEFT_OPEN_MPI
 WEFT_COMPONENT_DIRECTORY
 WEFT_PACKAGE([FABRIC], [libfabric >= 1.17], [libfabric-dev], [libfabric-devel])
+# libfabric 2 deprecates wait sets, and one build must still sleep on them under 1.17.
+FABRIC_CFLAGS="$FABRIC_CFLAGS -Wno-deprecated-declarations"
 
 AC_ARG_ENABLE([tests],
     [AS_HELP_STRING([--disable-tests], [leave out the tests, and so the need for Check])])

@@ -176,8 +176,8 @@ static bool parse_value(const struct weft_setting *setting, char *text, void *fi
         *(bool *)field = value != 0;
         return true;
     default:
-        if (!parse_quantity(units_of(setting), text, &value) ||
-            value < setting->minimum || value > setting->maximum) {
+        if (!parse_quantity(units_of(setting), text, &value) || value < setting->minimum ||
+            value > setting->maximum) {
             return false;
         }
         *(uint64_t *)field = value;

@@ -4,6 +4,7 @@ weft_info_SOURCES = \
     src/mtl/parameters.c \
     src/mtl/standalone.c \
     src/mtl/standalone.h \
+    src/tools/network.c \
     src/tools/open_mpi.c \
     src/tools/report.c \
     src/tools/report.h \

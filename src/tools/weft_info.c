@@ -109,6 +109,7 @@ int main(int count, char **arguments)
     report_parameters(&settings, has_settings ? NULL : error.text);
     if (has_settings) {
         report_shm(&settings);
+        report_network(&settings);
     }
     weft_settings_release(&settings);
     if (!report_end()) {
