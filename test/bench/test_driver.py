@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 
 sys.dont_write_bytecode = True
 
-from weftbench import analysis, osu, plots, tables, units  # noqa: E402
+from weftbench import analysis, osu, plan, plots, tables, units  # noqa: E402
 from weftbench.analysis import FAR, NEAR, UNKNOWN, Figure, Key  # noqa: E402
 from weftbench.model import BenchError, Point, Results, Sample, Setup  # noqa: E402
+from weftbench.peers import Peer  # noqa: E402
 from weftbench.suites import Selection, sweep_sizes  # noqa: E402
 from weftbench.targets import ROWS  # noqa: E402
 
@@ -122,6 +123,22 @@ class Filters(unittest.TestCase):
 
     def test_an_empty_selection_is_an_error(self):
         self.assertRaises(BenchError, Selection(suites=("rails",), hosts=(1,)).jobs)
+
+
+class Planning(unittest.TestCase):
+    def setUp(self):
+        jobs = Selection(cases=("latency",), sizes=(8, 99), hosts=(1,), rounds=2).jobs()
+        self.launches, = plan.Plan(jobs, [Peer("weft", None), Peer("ob1", None)]).jobs
+
+    def test_rounds_start_with_different_peers(self):
+        self.assertEqual([peer.name for _, peer in self.launches], ["weft", "ob1", "ob1", "weft"])
+
+    def test_a_peer_repeats_only_the_points_that_missed_the_present_placement(self):
+        samples = [sample("weft", 1, FAR), sample("weft", 1, NEAR, Point("latency", 99)),
+                   sample("ob1", 1, NEAR)]
+        job, peer = plan.catch_up(self.launches, samples)
+        self.assertEqual((peer.name, job.points), ("weft", (LATENCY,)))
+        self.assertIsNone(plan.catch_up(self.launches, [*samples, sample("weft", 1, NEAR)]))
 
 
 class Reports(unittest.TestCase):

@@ -15,6 +15,7 @@ from .model import BenchError, Job, Results
 from .options import parse_options
 from .osu import osu_command
 from .peers import Installation, Peer, rival_peers, weft_peer
+from .plan import Plan
 from .plots import draw_plots
 from .runner import Runner
 from .suites import SUITES, Selection, cases_of
@@ -87,17 +88,17 @@ def measure(options: Namespace, output: Path) -> Results:
     if len(options.cores) < 2:
         raise BenchError("the benchmark needs two cores; see --cores")
     runner = make_runner(options)
-    launches = runner.plan(choose_jobs(options), choose_peers(options, options.peers),
-                           peers_named=options.peers is not None)
-    if not launches:
-        raise BenchError("these jobs compare Weft with itself; add weft to --peers")
+    plan = Plan(choose_jobs(options), choose_peers(options, options.peers),
+                peers_named=options.peers is not None)
+    if not plan.jobs:
+        raise BenchError("none of these peers runs these cases; add weft to --peers")
     if not test_hosts_allowed():
         raise BenchError("namespaces are not allowed here, so only --demo can run; "
                          "run as root or enable unprivileged user namespaces")
     output.mkdir(parents=True, exist_ok=True)
     runner.results.machine = describe_machine(options.cores)
     try:
-        runner.run(launches)
+        runner.run(plan)
     finally:
         runner.results.save(output / "results.json")  # An interrupted run keeps what it has.
     return runner.results

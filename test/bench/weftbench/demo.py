@@ -7,6 +7,7 @@ from .analysis import FAR, NEAR, placement
 from .launch import test_hosts_allowed
 from .model import Job, Sample, Setup
 from .peers import Peer
+from .plan import Plan
 from .runner import Runner
 from .tables import markdown_table
 from .targets import points
@@ -32,11 +33,8 @@ def run_demo(runner: Runner, peers: list[Peer]) -> str:
     allowed = test_hosts_allowed()
     runner.launcher = replace(runner.launcher, use_test_hosts=allowed)
     setups = [Setup(1), Setup(2)] if allowed and len(runner.launcher.cores) > 1 else [Setup(1)]
-    every = points(" ".join(MEASURES), 8)
-    jobs = [Job("demo", setup, every, rounds=1) for setup in setups]
-    # On one host the cores' placement matters most, so the two quick peers get more rounds.
-    jobs.append(Job("demo", Setup(1), every, rounds=2, peers=("ob1",)))
-    runner.run(runner.plan(jobs, peers, peers_named=False))
+    jobs = [Job("demo", setup, points(" ".join(MEASURES), 8), rounds=1) for setup in setups]
+    runner.run(Plan(jobs, peers))
 
     def cell(setup: Setup, case: str, peer: str) -> str:
         time = median_time([sample for sample in runner.results.samples

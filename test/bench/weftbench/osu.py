@@ -13,6 +13,7 @@ class OsuProgram(NamedTuple):
     prints_bandwidth: bool = False
     threads: int = 0
     options: tuple[str, ...] = ()
+    omits_finalize: bool = False  # In OSU 7.4, which makes mpirun report a failure.
 
 
 BANDWIDTH = OsuProgram(20, 256 * KIB, prints_bandwidth=True)
@@ -25,7 +26,7 @@ OSU_PROGRAMS = {
     # Sums of the default MPI_CHAR fail validation under every transport.
     "osu_allreduce": OsuProgram(options=("--type", "mpi_int")),
     "osu_alltoall": OsuProgram(),
-    "osu_latency_mt": OsuProgram(100, KIB, threads=2, options=("-t", "2:2")),
+    "osu_latency_mt": OsuProgram(100, KIB, threads=2, options=("-t", "2:2"), omits_finalize=True),
 }
 
 
@@ -40,6 +41,12 @@ def osu_command(directory: Path, name: str, validate: bool) -> list[str]:
     return [str(path.resolve()), *program.options, *["--validation"] * validate,
             "--message-size", f"8:{program.largest_size}",
             "--iterations", str(iterations), "--warmup", str(iterations // 5)]
+
+
+def ended_as_usual(name: str, lines: list[str]) -> bool:
+    """Whether a failure that mpirun reports only follows a complete run."""
+    program = OSU_PROGRAMS[name]
+    return program.omits_finalize and program.largest_size in parse_osu_times(name, lines)
 
 
 def passed_validation(lines: list[str]) -> bool:

@@ -78,11 +78,12 @@ class SweepPlot:
         times = {peer: {size: by_size[size].figures[peer].value for size in self._sizes
                         if peer in by_size[size].figures} for peer in peers}
         speed_ups = {peer: {size: figure.value for size in self._sizes
-                            if not by_size[size].incomplete
-                            and (figure := by_size[size].speed_up(peer))}
+                            if (figure := by_size[size].speed_up(peer))}
                      for peer in peers if is_weft(peer)}
         self._panel("µs per message (lower is better)", times, 56, 350)
-        self._panel("Speed-up over the best peer", speed_ups, 404, 530, level=1)
+        incomplete = sum(by_size[size].incomplete for size in self._sizes)
+        caveat = f" (at {incomplete} sizes a strong peer has no sample)" if incomplete else ""
+        self._panel(f"Speed-up over the best peer{caveat}", speed_ups, 404, 530, level=1)
         self._legend([peer for peer in peers if times[peer]])
 
     def _panel(self, title: str, curves: dict[str, dict[int, float]], top: int, bottom: int,

@@ -12,6 +12,9 @@ class Progress:
         self._title = ""
         self._start = time.monotonic()
 
+    def add_launch(self) -> None:
+        self._launches += 1
+
     def begin(self, title: str) -> None:
         self._launch += 1
         self._title = title

@@ -1,25 +1,21 @@
-"""Runs jobs on peers in interleaved rounds, and keeps only samples that are proven good."""
+"""Runs a plan's launches, and keeps only samples that are proven good."""
 
 import json
 import shlex
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from .launch import Launcher
 from .model import Job, Point, Results, Sample, is_weft
-from .osu import osu_command, parse_osu_times, passed_validation
+from .osu import ended_as_usual, osu_command, parse_osu_times, passed_validation
 from .peers import Peer
+from .plan import Launch, Plan, catch_up
 from .progress import Progress
 
 # A job that keeps failing is given up, lest each of its points wait for a time-out.
 MOST_FAILURES = 2
-
-
-class Launch(NamedTuple):
-    job: Job
-    peer: Peer
 
 
 @dataclass
@@ -32,46 +28,32 @@ class Runner:
     results: Results = field(default_factory=Results)
     progress: Progress = field(default_factory=lambda: Progress(0))
 
-    def plan(self, jobs: list[Job], peers: list[Peer], peers_named: bool) -> list[Launch]:
-        """Each round gives every peer one launch of a job, and starts with a different peer."""
-        launches = []
-        for job in jobs:
-            entrants = self._entrants(job, peers, peers_named)
-            for index in range(job.rounds if entrants else 0):
-                first = index * max(len(entrants) // job.rounds, 1) % len(entrants)
-                launches += [Launch(self._within_reach(job, peer), peer)
-                             for peer in entrants[first:] + entrants[:first]]
-        return [launch for launch in launches if launch.job.points]
-
-    def _within_reach(self, job: Job, peer: Peer) -> Job:
-        obstacles = {point: peer.obstacle(job.setup, point) for point in job.points}
-        for obstacle in filter(None, obstacles.values()):
-            self.results.note(obstacle)
-        return replace(job, points=tuple(point for point in job.points if not obstacles[point]))
-
-    @staticmethod
-    def _entrants(job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
-        entrants = [peer for peer in peers if is_weft(peer.name)]
-        entrants += [peer.with_settings([setting], setting) for peer in entrants
-                     if peer.name == "weft" for setting in job.weft_variants]
-        # Naming peers overrides a job's short list, unless the job is for Weft alone.
-        entrants += [peer for peer in peers if job.peers is None or peer.name in job.peers
-                     or (peers_named and job.peers)]
-        return list({peer.name: peer for peer in entrants}.values())
-
-    def run(self, launches: list[Launch]) -> None:
+    def run(self, plan: Plan) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
-        peers = {peer.name: peer for _, peer in launches}
+        self.results.notes += plan.notes
+        peers = {peer.name: peer for launches in plan.jobs for _, peer in launches}
         for name in sorted(peers, key=lambda name: not is_weft(name)):
             self.results.peers[name] = peers[name].describe()
-        self.progress = Progress(len(launches))
-        for job, peer in launches:
-            self.progress.begin(f"{job.suite}, {job.setup}, {peer.name}")
-            if job.suite == "osu":
-                self._run_osu(job, peer)
-            else:
-                self._run_points(job, peer)
+        self.progress = Progress(sum(map(len, plan.jobs)))
+        for launches in plan.jobs:
+            first_sample = len(self.results.samples)
+            for launch in launches:
+                self._launch(launch)
+            for _ in range(len({peer.name for _, peer in launches})):
+                extra = catch_up(launches, self.results.samples[first_sample:])
+                if extra is None:
+                    break
+                self.progress.add_launch()
+                self._launch(extra)
         self.progress.clear()
+
+    def _launch(self, launch: Launch) -> None:
+        job, peer = launch
+        self.progress.begin(f"{job.suite}, {job.setup}, {peer.name}")
+        if job.suite == "osu":
+            self._run_osu(job, peer)
+        else:
+            self._run_points(job, peer)
 
     def _run_points(self, job: Job, peer: Peer) -> None:
         """Launches the job, and launches what is left of it again after a point fails."""
@@ -151,7 +133,7 @@ class Runner:
             program = ["env", f"LD_LIBRARY_PATH={peer.installation.prefix}/lib", *program]
         lines: list[str] = []
         failure = self.launcher.run(self._command(job, peer, program), lines.append)
-        if failure is not None:
+        if failure is not None and not ended_as_usual(name, lines):
             self._fail(job, peer, f"in {name}: {failure}")
         return lines
 
