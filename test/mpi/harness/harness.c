@@ -114,7 +114,7 @@ static void run_case(const struct test_case *test)
         MPI_Comm_free(&job.comm);
     MPI_Barrier(MPI_COMM_WORLD);
     announce("passed");
-    if (job.rank == 0)
+    if (job.rank == 0 && !is_spawned)
         printf("case-seconds: %.2f %s\n", MPI_Wtime() - started, test->name);
 }
 

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Progress, waiting, overlap and threads, as a program sees them.
+
+for layout in shm two_hosts mixed; do
+    check "four_events_$layout" --hosts 2 run_cases "$layout" mtl_weft_progress_event_count=4 progress
+done
+check starvation --hosts 2 run_cases mixed progress '-progress.one_call*'
+check sixteen_senders --hosts 2 mpirun_weft --host host0:13,host1:4 \
+    --mca mtl_weft_progress_event_count 1 "$CASES" --lanes shm,ofi progress
+
+check waiting_shm run_cases shm overlap '-overlap.*between_hosts*' waiting
+check waiting_two_hosts --hosts 2 run_cases two_hosts overlap waiting
+
+for layout in self shm two_hosts mixed; do
+    check "threads_$layout" --hosts 2 run_cases "$layout" --threads threads
+done
+check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads
