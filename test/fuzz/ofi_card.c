@@ -1,6 +1,6 @@
-/* The ofi lane's card decoder: whatever it accepts is safe to print and to compare. */
+/* The ofi lane's card decoder: whatever it accepts is safe to print and to pair rails with. */
 #include "fuzz.h"
-#include "lane/ofi/card.h"
+#include "lane/ofi/pairing.h"
 
 #define IS_TEXT(array) (memchr(array, '\0', sizeof(array)) != NULL)
 
@@ -19,12 +19,39 @@ static void require_sound(const struct weft_ofi_card *card)
     }
 }
 
+static bool route(const struct weft_ofi_ip *destination, struct weft_ofi_ip *source)
+{
+    *source = *destination;
+    return destination->bytes[0] % 2 == 0;
+}
+
+/* With a host that has the same rails but the last. */
+static void pair(const struct weft_ofi_card *card)
+{
+    struct weft_ofi_card local = *card;
+    local.rail_count -= local.rail_count > 1;
+    local.stack = 0;
+    struct weft_error error = {""};
+    struct weft_ofi_pairing pairing = {
+        .local = &local, .remote = card, .local_leads = card->has_helper != 0, .route = route};
+    if (!weft_ofi_pair_rails(&pairing, &error)) {
+        FUZZ_REQUIRE(error.text[0] != '\0');
+        return;
+    }
+    FUZZ_REQUIRE(pairing.count > 0 && pairing.count <= WEFT_MAX_RAILS);
+    for (int index = 0; index < pairing.count; index++) {
+        FUZZ_REQUIRE((uint32_t)pairing.pairs[index].local < local.rail_count &&
+                     (uint32_t)pairing.pairs[index].remote < card->rail_count);
+    }
+}
+
 static void decode(const void *bytes, size_t length)
 {
     struct weft_ofi_card card;
     memset(&card, 0xa5, sizeof(card));
     if (weft_ofi_card_decode(&card, bytes, length)) {
         require_sound(&card);
+        pair(&card);
     }
 }
 
