@@ -45,8 +45,10 @@ driver_sources = \
     src/driver/wait.c
 
 shm_sources = \
+    src/lane/shm/baton.h \
     src/lane/shm/board.h \
     src/lane/shm/bulk.c \
+    src/lane/shm/cache.h \
     src/lane/shm/cross_copy.h \
     src/lane/shm/lane.c \
     src/lane/shm/porter.c \

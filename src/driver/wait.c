@@ -140,6 +140,9 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         }
         if (round_is_over || (is_slow && !worked)) {
             end_round(&wait, !worked);
+        } else if (!worked) {
+            /* Polling flat out fights the writer for the line: measured, half as slow again. */
+            weft_spin_hint();
         }
     }
     set_long(&wait, false);

@@ -131,6 +131,15 @@ static bool send_fragment(struct weft_send *send, enum weft_packet_kind kind, si
     return true;
 }
 
+/* A START that goes ahead alone is matched, and answered, while the bytes behind it are copied. It
+ * is not worth a packet if all would fit in one, or a system call if no answer is needed. */
+static bool starts_with_data(const struct weft_send *send)
+{
+    const struct weft_lane *lane = send->peer->link->lane;
+    return send->pushed == send->buffer.length &&
+           (lane->is_network || send->pushed <= lane->fragment_size / 2);
+}
+
 static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
 {
     struct weft_peer *peer = send->peer;
@@ -142,8 +151,7 @@ static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
                           length, urgency);
     } else {
         struct weft_start start = {length, send->pushed, send->handle, send->ticket};
-        /* A rendezvous goes ahead of its head start, so that the answer overlaps those bytes. */
-        size_t end = send->pushed == length ? length : 0;
+        size_t end = starts_with_data(send) ? length : 0;
         sent = send_piece(send, envelope_header(peer, WEFT_PACKET_START, send->envelope), &start,
                           end, urgency);
     }

@@ -7,7 +7,7 @@
 #include "lane/shm/state.h"
 
 /* The receiver copies one fragment out while the sender copies the next in. */
-#define FRAGMENT_SIZE (8 * WEFT_KIB)
+#define FRAGMENT_SIZE (16 * WEFT_KIB)
 
 _Static_assert(FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
 _Static_assert(sizeof(struct weft_help) <= WEFT_QUEUE_INLINE, "a marker fits its slot");
@@ -48,12 +48,13 @@ static enum weft_reach connect_link(struct weft_lane *lane, const struct weft_co
         weft_error_set(error, "it is on another host.");
         return WEFT_OUT_OF_REACH;
     }
-    struct weft_shm_link *link = malloc(sizeof(*link));
+    struct weft_shm_link *link = aligned_alloc(alignof(struct weft_shm_link), sizeof(*link));
     if (link == NULL) {
         weft_error_from_errno(error, "make a link");
         return WEFT_REACH_FAILED;
     }
-    *link = (struct weft_shm_link){.base.lane = lane, .ring = -1};
+    *link = (struct weft_shm_link){
+        .base.lane = lane, .ring = -1, .opens_baton = shm->setup.name > contact->name};
     if (!attach(shm, link, &card, error)) {
         free(link);
         return WEFT_REACH_FAILED;
@@ -139,11 +140,12 @@ static void describe(struct weft_shm *shm)
 
 struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft_error *error)
 {
-    struct weft_shm *shm = calloc(1, sizeof(*shm));
+    struct weft_shm *shm = aligned_alloc(alignof(struct weft_shm), sizeof(*shm));
     if (shm == NULL) {
         weft_error_from_errno(error, "open the shm lane");
         return NULL;
     }
+    memset(shm, 0, offsetof(struct weft_shm, staging));
     struct weft_segment_files files;
     if (weft_segment_create(&files, error)) {
         shm->segment = weft_segment_map(files.memory, error);

@@ -13,6 +13,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "lane/shm/cache.h"
 #include "weft/wire.h"
 
 #define WEFT_QUEUE_SLOTS 512
@@ -162,6 +163,22 @@ static inline void weft_queue_publish(const struct weft_reservation *reservation
         slot->data.end = reservation->data_end;
     }
     atomic_store_explicit(&slot->stamp, reservation->stamp, memory_order_release);
+}
+
+/* Takes the lines for a ring's next payload now, while nobody is waiting for them. */
+static inline void weft_queue_own_next_data(const struct weft_queue_writer *writer, size_t length)
+{
+    for (size_t offset = 0; offset < length && length <= WEFT_PREFETCHED_PAYLOAD;
+         offset += WEFT_CACHE_LINE) {
+        weft_prefetch_for_write(
+            &writer->queue->data[(writer->tail.data + offset) % WEFT_QUEUE_DATA]);
+    }
+}
+
+/* Likewise a slot, far enough ahead that the reader is not polling it. */
+static inline void weft_queue_own_later_slot(const struct weft_queue_writer *writer)
+{
+    weft_prefetch_for_write(&writer->queue->slots[(writer->tail.slot + 4) % WEFT_QUEUE_SLOTS]);
 }
 
 static inline void weft_queue_reader_init(struct weft_queue_reader *reader,

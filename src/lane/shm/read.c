@@ -6,6 +6,9 @@
 
 /* A batch stops here, so that its space goes back while the writer still has some to fill. */
 #define BATCH_BYTES (32 * WEFT_KIB)
+/* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
+#define PREFETCH_LIMIT (4 * WEFT_KIB)
+#define WATCH_LIMIT 512
 #define POLLS_BETWEEN_SWEEPS 4096
 
 static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
@@ -16,32 +19,45 @@ static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
     return link != NULL && link->lane == &shm->base ? weft_shm_link_of(link) : NULL;
 }
 
-static struct weft_queue *ring_named_in(struct weft_shm *shm, const struct weft_slot *marker)
+static inline const struct weft_slot *peek(const struct weft_shm_source *source)
 {
-    unsigned ring = 0;
-    memcpy(&ring, marker->bytes, sizeof(ring));
-    return &shm->segment->rings[ring % WEFT_SEGMENT_RINGS];
+    return source->link != NULL
+               ? weft_baton_peek(&source->link->baton, &source->reader, source->ring)
+               : weft_queue_peek(&source->reader);
 }
 
-static void add_ring(struct weft_shm *shm, struct weft_shm_link *link, struct weft_queue *ring)
+/* The slot that holds the peeked packet from now on. */
+static inline const struct weft_slot *claim(struct weft_shm_source *source,
+                                            const struct weft_slot *slot)
+{
+    return source->link != NULL && slot == source->link->baton.theirs
+               ? weft_baton_take(&source->link->baton, &source->reader)
+               : slot;
+}
+
+static void add_ring(struct weft_shm *shm, struct weft_shm_link *link, struct weft_ring_move move)
 {
     struct weft_shm_source *source = &shm->sources[shm->source_count++];
-    weft_queue_reader_init(&source->reader, ring);
+    weft_queue_reader_init(&source->reader, &shm->segment->rings[move.ring]);
     source->link = link;
+    source->ring = move.ring;
+    if (move.baton >= 0) {
+        weft_baton_join(&link->baton, &shm->segment->batons[move.baton]);
+    }
 }
 
 /* False while the ring still holds packets, which are older than anything behind the marker. */
-static bool remove_ring(struct weft_shm *shm, struct weft_queue *ring)
+static bool remove_ring(struct weft_shm *shm, int ring)
 {
     struct weft_shm_source *source = &shm->sources[1];
-    while (source->reader.queue != ring) {
+    while (source->ring != ring) {
         source++;
     }
-    if (weft_queue_peek(&source->reader) != NULL) {
+    if (peek(source) != NULL) {
         return false;
     }
     weft_queue_release(&source->reader);
-    weft_segment_return_ring(shm->segment, (int)(ring - shm->segment->rings));
+    weft_segment_return_ring(shm->segment, ring);
     *source = shm->sources[--shm->source_count];
     shm->first_source = 0;
     return true;
@@ -51,16 +67,19 @@ static bool remove_ring(struct weft_shm *shm, struct weft_queue *ring)
 static bool obey_marker(struct weft_shm *shm, struct weft_shm_link *link,
                         const struct weft_slot *marker)
 {
-    struct weft_help help;
+    union {
+        struct weft_ring_move move;
+        struct weft_help help;
+    } payload;
+    memcpy(&payload, marker->bytes, sizeof(payload));
     switch (marker->type) {
     case WEFT_SLOT_ENTER_RING:
-        add_ring(shm, link, ring_named_in(shm, marker));
+        add_ring(shm, link, payload.move);
         return true;
     case WEFT_SLOT_LEAVE_RING:
-        return remove_ring(shm, ring_named_in(shm, marker));
+        return remove_ring(shm, payload.move.ring);
     default:
-        memcpy(&help, marker->bytes, sizeof(help));
-        weft_shm_take_invitation(shm, link, &help);
+        weft_shm_take_invitation(shm, link, &payload.help);
         return true;
     }
 }
@@ -104,7 +123,7 @@ static WEFT_OUT_OF_LINE bool read_marker(struct weft_shm *shm, struct weft_shm_s
     if (link == NULL || !obey_marker(shm, link, marker)) {
         return false;
     }
-    weft_queue_take(&source->reader, marker);
+    weft_queue_take(&source->reader, claim(source, marker));
     weft_shm_release(&shm->base);
     return true;
 }
@@ -117,6 +136,7 @@ static int read_packets(struct weft_shm *shm, struct weft_shm_source *source,
     do {
         struct weft_shm_link *link =
             WEFT_LIKELY(source->link != NULL) ? source->link : introduce(shm, slot->sender);
+        slot = claim(source, slot);
         const void *payload = weft_queue_take(&source->reader, slot);
         if (WEFT_UNLIKELY(link == NULL)) {
             break;
@@ -127,9 +147,21 @@ static int read_packets(struct weft_shm *shm, struct weft_shm_source *source,
                                               .payload = payload,
                                               .header = slot->header};
         bytes += slot->length;
-    } while (count < capacity && bytes < BATCH_BYTES &&
-             (slot = weft_queue_peek(&source->reader)) != NULL && slot->type == WEFT_SLOT_PACKET);
+        if (!slot->is_inline) {
+            weft_prefetch_range(payload, weft_min(slot->length, PREFETCH_LIMIT));
+        }
+        source->watched = slot->is_inline || slot->length > WATCH_LIMIT ? 0 : slot->length;
+    } while (count < capacity && bytes < BATCH_BYTES && (slot = peek(source)) != NULL &&
+             slot->type == WEFT_SLOT_PACKET);
     return count;
+}
+
+/* Polls a short payload's lines along with its slot, so that they cross together and not in turn.
+ * For a longer one this would take lines from a writer that is still filling them. */
+static void watch_next_payload(const struct weft_shm_source *source)
+{
+    weft_prefetch_range(source->reader.queue->data + source->reader.next.data % WEFT_QUEUE_DATA,
+                        source->watched);
 }
 
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked)
@@ -146,8 +178,9 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
     for (int turn = 0; turn < shm->source_count; turn++) {
         struct weft_shm_source *source = &shm->sources[index];
         index = index + 1 == shm->source_count ? 0 : index + 1;
-        const struct weft_slot *slot = weft_queue_peek(&source->reader);
+        const struct weft_slot *slot = peek(source);
         if (slot == NULL) {
+            watch_next_payload(source);
             continue;
         }
         shm->first_source = index;

@@ -3,11 +3,12 @@
 #ifndef WEFT_SHM_SEGMENT_H
 #define WEFT_SHM_SEGMENT_H
 
+#include "lane/shm/baton.h"
 #include "lane/shm/board.h"
-#include "lane/shm/queue.h"
 
 #define WEFT_SEGMENT_RINGS 16
 #define WEFT_SEGMENT_BOARDS 256
+#define WEFT_SEGMENT_BATONS 256
 
 struct weft_segment {
     /* Set by the owner before it sleeps, cleared by whoever rings the doorbell. */
@@ -15,6 +16,8 @@ struct weft_segment {
     /* A bit for each ring with a writer. Released by the owner, acquired by weft_segment_take_ring.
      */
     alignas(WEFT_APART) _Atomic uint32_t rings_taken;
+    _Atomic uint32_t batons_taken; /* they are never given back */
+    struct weft_baton batons[WEFT_SEGMENT_BATONS];
     alignas(WEFT_APART) struct weft_board boards[WEFT_SEGMENT_BOARDS];
     struct weft_queue inbox;
     struct weft_queue rings[WEFT_SEGMENT_RINGS];

@@ -13,9 +13,14 @@
 
 enum weft_slot_type {
     WEFT_SLOT_PACKET,
-    WEFT_SLOT_ENTER_RING, /* the payload is the ring's number, as an int */
+    WEFT_SLOT_ENTER_RING, /* the payload of both is a weft_ring_move */
     WEFT_SLOT_LEAVE_RING,
     WEFT_SLOT_HELP /* the payload is a weft_help */
+};
+
+struct weft_ring_move {
+    int32_t ring;
+    int32_t baton; /* in the receiver's segment, if the sender has just opened one; else -1 */
 };
 
 /* A receiver invites the sender to write part of what it is fetching. */
@@ -32,22 +37,25 @@ struct weft_shm_link {
     struct weft_queue_writer writer;
     struct weft_segment *segment; /* the peer's; NULL if it had finished before we heard from it */
     int doorbell;
-    int ring; /* -1 while on the inbox */
+    int ring;         /* -1 while on the inbox */
+    bool opens_baton; /* true at one end of the pair, until it has */
     uint32_t inbox_packets;
-    uint32_t tail_at_last_sweep;
+    bool has_written; /* to its ring, since the last sweep */
     pid_t process;
     bool can_read;
     bool can_write;
-    struct weft_reservation reservation;
     struct weft_list refused_entry;
     struct weft_list ring_entry;
     struct weft_list entry;
+    struct weft_baton_end baton;
 };
 
 /* A queue that this process reads. */
 struct weft_shm_source {
     struct weft_queue_reader reader;
     struct weft_shm_link *link; /* NULL for the inbox */
+    int ring;
+    uint32_t watched; /* bytes that the next payload is expected to have */
 };
 
 struct weft_shm {
@@ -73,6 +81,9 @@ struct weft_shm {
 
     struct weft_lane_setup setup;
     struct weft_porter porter;
+
+    struct weft_reservation reservation;
+    alignas(WEFT_CACHE_LINE) char staging[WEFT_QUEUE_PAYLOAD_LIMIT];
 };
 
 static inline struct weft_shm *weft_shm_of(struct weft_lane *lane)

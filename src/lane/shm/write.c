@@ -14,10 +14,25 @@ static void publish(struct weft_shm_link *link, const struct weft_reservation *r
     weft_segment_notify(link->segment, link->doorbell);
 }
 
+static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
+                                   struct weft_reservation *reservation)
+{
+    if (!weft_queue_reserve_alone(&link->writer, length, reservation)) {
+        return false;
+    }
+    link->has_written = true;
+    if (link->baton.ours != NULL) {
+        weft_baton_divert(&link->baton, &link->writer, link->ring, reservation);
+    } else {
+        weft_queue_own_later_slot(&link->writer);
+    }
+    return true;
+}
+
 static bool reserve_in_place(struct weft_shm_link *link, size_t length,
                              struct weft_reservation *reservation)
 {
-    return link->ring >= 0 ? weft_queue_reserve_alone(&link->writer, length, reservation)
+    return link->ring >= 0 ? reserve_in_ring(link, length, reservation)
                            : weft_queue_reserve_shared(&link->writer, length, reservation);
 }
 
@@ -39,26 +54,35 @@ static void enter_ring(struct weft_shm_link *link)
     if (ring < 0) {
         return;
     }
-    if (!weft_shm_send_marker(link, WEFT_SLOT_ENTER_RING, &ring, sizeof(ring))) {
+    struct weft_ring_move move = {ring, -1};
+    if (link->opens_baton) {
+        uint32_t baton = atomic_fetch_add(&link->segment->batons_taken, 1);
+        move.baton = baton < WEFT_SEGMENT_BATONS ? (int32_t)baton : -1;
+    }
+    if (!weft_shm_send_marker(link, WEFT_SLOT_ENTER_RING, &move, sizeof(move))) {
         weft_segment_return_ring(link->segment, ring);
         return;
     }
+    if (move.baton >= 0) {
+        weft_baton_open(&link->baton, &link->segment->batons[move.baton]);
+    }
+    link->opens_baton = false;
     link->ring = ring;
     weft_queue_writer_init(&link->writer, &link->segment->rings[ring]);
-    link->tail_at_last_sweep = link->writer.tail.slot - 1;
+    link->has_written = true;
     weft_list_append(&weft_shm_of(link->base.lane)->ring_links, &link->ring_entry);
 }
 
 static void leave_ring(struct weft_shm_link *link)
 {
     struct weft_queue_writer ring_writer = link->writer;
-    int ring = link->ring;
+    struct weft_ring_move move = {link->ring, -1};
     link->ring = -1;
     weft_queue_writer_init(&link->writer, &link->segment->inbox);
-    if (weft_shm_send_marker(link, WEFT_SLOT_LEAVE_RING, &ring, sizeof(ring))) {
+    if (weft_shm_send_marker(link, WEFT_SLOT_LEAVE_RING, &move, sizeof(move))) {
         weft_list_remove(&link->ring_entry);
     } else {
-        link->ring = ring;
+        link->ring = move.ring;
         link->writer = ring_writer;
     }
 }
@@ -72,50 +96,64 @@ WEFT_OUT_OF_LINE void weft_shm_leave_idle_rings(struct weft_shm *shm)
     shm->last_sweep = now;
     WEFT_LIST_FOR_EACH (entry, &shm->ring_links) {
         struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, ring_entry);
-        bool was_silent = link->writer.tail.slot == link->tail_at_last_sweep;
-        link->tail_at_last_sweep = link->writer.tail.slot;
-        if (was_silent) {
+        if (!link->has_written) {
             leave_ring(link);
         }
+        link->has_written = false;
     }
 }
 
-void *weft_shm_reserve(struct weft_link *base, size_t length)
+static bool reserve_packet(struct weft_shm_link *link, size_t length,
+                           struct weft_reservation *reservation)
 {
-    struct weft_shm_link *link = weft_shm_link_of(base);
     if (link->segment == NULL) {
-        return NULL;
+        return false;
     }
-    if (reserve_in_place(link, length, &link->reservation)) {
-        return link->reservation.payload;
+    if (reserve_in_place(link, length, reservation)) {
+        return true;
     }
     if (weft_list_is_empty(&link->refused_entry)) {
-        weft_list_append(&weft_shm_of(base->lane)->refused_links, &link->refused_entry);
+        weft_list_append(&weft_shm_of(link->base.lane)->refused_links, &link->refused_entry);
     }
-    return NULL;
+    return false;
+}
+
+static void write_packet(struct weft_shm_link *link, const struct weft_reservation *reservation,
+                         struct weft_header header, const void *payload, size_t length)
+{
+    weft_copy_to_other_core(reservation->payload, payload, length);
+    publish(link, reservation, WEFT_SLOT_PACKET, header, length);
+    if (link->ring >= 0) {
+        weft_queue_own_next_data(&link->writer, length);
+    } else if (++link->inbox_packets % PACKETS_BEFORE_RING == 0) {
+        enter_ring(link);
+    }
+}
+
+/* The payload is built in our own cache and then copied whole: many small stores straight into
+ * lines that the reader last held were measured three times slower. */
+void *weft_shm_reserve(struct weft_link *base, size_t length)
+{
+    struct weft_shm *shm = weft_shm_of(base->lane);
+    return reserve_packet(weft_shm_link_of(base), length, &shm->reservation) ? shm->staging : NULL;
 }
 
 void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t length,
                      enum weft_urgency urgency)
 {
     (void)urgency;
-    struct weft_shm_link *link = weft_shm_link_of(base);
-    publish(link, &link->reservation, WEFT_SLOT_PACKET, header, length);
-    if (link->ring < 0 && ++link->inbox_packets % PACKETS_BEFORE_RING == 0) {
-        enter_ring(link);
-    }
+    struct weft_shm *shm = weft_shm_of(base->lane);
+    write_packet(weft_shm_link_of(base), &shm->reservation, header, shm->staging, length);
 }
 
-static WEFT_OUT_OF_LINE bool send_in_two_steps(struct weft_shm_link *link,
-                                               struct weft_header header, const void *payload,
-                                               size_t length)
+static WEFT_OUT_OF_LINE bool send_any(struct weft_shm_link *link, struct weft_header header,
+                                      const void *payload, size_t length)
 {
-    void *destination = weft_shm_reserve(&link->base, length);
-    if (destination == NULL) {
+    struct weft_reservation reservation;
+    if (!reserve_packet(link, length, &reservation)) {
         return link->segment == NULL; /* a peer that has finished needs no credit or answer */
     }
-    weft_copy(destination, payload, length);
-    weft_shm_commit(&link->base, header, length, WEFT_SEND_NOW);
+    write_packet(link, &reservation, header, payload, length);
     return true;
 }
 
@@ -126,8 +164,8 @@ bool weft_shm_send(struct weft_link *base, struct weft_header header, const void
     struct weft_shm_link *link = weft_shm_link_of(base);
     struct weft_reservation reservation;
     if (length > WEFT_QUEUE_INLINE || link->ring < 0 ||
-        !weft_queue_reserve_alone(&link->writer, length, &reservation)) {
-        return send_in_two_steps(link, header, payload, length);
+        !reserve_in_ring(link, length, &reservation)) {
+        return send_any(link, header, payload, length);
     }
     weft_copy(reservation.payload, payload, length);
     publish(link, &reservation, WEFT_SLOT_PACKET, header, length);

@@ -1,0 +1,42 @@
+/* Moving cache lines between cores with as few waits as can be. Each trick here was kept for what
+ * it measured in the benchmark's latency and stream cases. */
+#ifndef WEFT_SHM_CACHE_H
+#define WEFT_SHM_CACHE_H
+
+#include "weft/copy.h"
+
+/* Up to here a writer fetches the next payload's lines ahead of time, and beyond it does without.
+ */
+#define WEFT_PREFETCHED_PAYLOAD (2 * WEFT_KIB)
+
+static inline void weft_prefetch_for_write(const void *address)
+{
+#if defined(__x86_64__)
+    /* Without a flag for newer processors, the builtin would only ask to read. */
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+static inline void weft_prefetch_range(const char *address, size_t length)
+{
+    for (size_t offset = 0; offset < length; offset += WEFT_CACHE_LINE) {
+        __builtin_prefetch(address + offset);
+    }
+}
+
+/* A string move takes whole lines without first fetching their old contents, which ordinary stores
+ * must. memcpy uses one only from a size that varies with the processor and the library. */
+static inline void weft_copy_to_other_core(void *destination, const void *source, size_t length)
+{
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+    if (length > WEFT_PREFETCHED_PAYLOAD) {
+        __asm__ volatile("rep movsb" : "+D"(destination), "+S"(source), "+c"(length) : : "memory");
+        return;
+    }
+#endif
+    weft_copy(destination, source, length);
+}
+
+#endif
