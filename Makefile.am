@@ -15,8 +15,7 @@ dist_check_SCRIPTS =
 dist_noinst_SCRIPTS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = .gitignore CHANGELOG.md LICENSE autogen.sh docs include src/mtl/uninstalled \
-    debian/changelog debian/control debian/copyright debian/docs debian/rules debian/source
+EXTRA_DIST =
 
 dist_man_MANS = docs/man/weft-info.1 docs/man/weft.7
 
@@ -32,6 +31,25 @@ include test/provider/Makefile.inc
 include test/bench/Makefile.inc
 endif
 
+if REPAIR_SEARCH_PATH
+# m4/weft_open_mpi.m4 gives the reason. The file may hold other people's lines.
+search_path_file = $(DESTDIR)$(SEARCH_PATH_FILE)
+search_path_line = opal_mca_base_component_path = SYSTEM_DEFAULT:USER_DEFAULT
+
+install-data-local:
+	$(MKDIR_P) "$$(dirname '$(search_path_file)')"
+	if ! grep -qs '^opal_mca_base_component_path' '$(search_path_file)'; then \
+	    umask 022 && printf '\n# Added by Weft\n%s\n' '$(search_path_line)' >>'$(search_path_file)'; \
+	fi
+
+uninstall-local:
+	if test -e '$(search_path_file)'; then \
+	    sed -i '/^# Added by Weft$$/,+1d' '$(search_path_file)' && \
+	    { grep -q . '$(search_path_file)' || rm '$(search_path_file)'; }; \
+	fi
+	rmdir "$$(dirname '$(search_path_file)')" 2>/dev/null || :
+endif
+
 # An installation into the home directory may have made these.
 uninstall-hook:
 	case '$(componentdir)' in */.openmpi/components) \
@@ -41,9 +59,9 @@ uninstall-hook:
 # distcheck may write only below its own prefix.
 AM_DISTCHECK_CONFIGURE_FLAGS = MPICC='$(MPICC)' --with-component-dir='$${libdir}/openmpi'
 
-# A release holds all that git tracks, so that no list of scripts and pages can fall behind.
+# A release holds all that git tracks, so that no list of scripts and pages can fall behind. It
+# keeps the list as MANIFEST, for a release made from it.
 dist-hook:
-	if test -e '$(srcdir)/.git'; then \
-	    target=$$(cd '$(distdir)' && pwd) && cd '$(srcdir)' && \
-	    git ls-files -z | xargs -0 cp --parents --force --preserve=mode,timestamps -t "$$target"; \
-	fi
+	if test -e '$(srcdir)/.git'; then git -C '$(srcdir)' ls-files; \
+	else cat '$(srcdir)/MANIFEST'; fi >'$(distdir)/MANIFEST'
+	tar -c -C '$(srcdir)' -T - <'$(distdir)/MANIFEST' | tar -x -C '$(distdir)'

@@ -15,6 +15,7 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the
 WEFT_COMPILER_FLAGS
 WEFT_OPEN_MPI
 WEFT_COMPONENT_DIRECTORY
+WEFT_SEARCH_PATH_REPAIR
 WEFT_PACKAGE([FABRIC], [libfabric >= 1.17], [libfabric-dev], [libfabric-devel])
 # libfabric 2 deprecates wait sets, and one build must still sleep on them under 1.17.
 FABRIC_CFLAGS="$FABRIC_CFLAGS -Wno-deprecated-declarations"

@@ -106,3 +106,23 @@ AC_DEFUN([WEFT_COMPONENT_DIRECTORY], [
         [AC_MSG_ERROR([--with-component-dir needs an absolute directory, not '$with_component_dir'])])
     AC_SUBST([componentdir])
 ])
+
+# WEFT_SEARCH_PATH_REPAIR
+# Debian 13's PMIx sets mca_base_component_path for itself, and mpirun passes that on to the ranks,
+# which then find no component outside libmpi. There, SEARCH_PATH_FILE is the parameter file of
+# PMIx in which `make install` gives Open MPI its own search path back. Elsewhere it is empty.
+AC_DEFUN([WEFT_SEARCH_PATH_REPAIR], [
+    AC_MSG_CHECKING([whether PMIx hides Open MPI's component directories])
+    weft_pmix_directory=$($PKG_CONFIG --variable=prefix pmix 2>/dev/null)/share
+    AS_IF([test "$OMPI_SERIES" != 4.1 &&
+           grep -qs '^mca_base_component_path' "$weft_pmix_directory/pmix-mca-params.conf"], [
+        AC_MSG_RESULT([yes])
+        AC_DEFINE_UNQUOTED([WEFT_PMIX_DIRECTORY], ["$weft_pmix_directory"],
+            [Where PMIx keeps a parameter file that hides Open MPI's component directories.])
+        AS_CASE([$componentdir],
+            ["$OMPI_COMPONENT_DIR"], [SEARCH_PATH_FILE=$weft_pmix_directory/pmix-mca-params-override.conf],
+            ["$HOME/.openmpi/components"], [SEARCH_PATH_FILE=$HOME/.pmix/mca-params.conf])
+    ], [AC_MSG_RESULT([no])])
+    AC_SUBST([SEARCH_PATH_FILE])
+    AM_CONDITIONAL([REPAIR_SEARCH_PATH], [test -n "$SEARCH_PATH_FILE"])
+])

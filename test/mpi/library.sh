@@ -27,7 +27,7 @@ skip() {
 
 # mpirun with Weft installed but not named. Tests put more ranks on a host than it has cores.
 mpirun_plain() {
-    "$MPIRUN" --oversubscribe --bind-to none --mca mca_base_component_path "$COMPONENT_PATH" "$@"
+    "$MPIRUN" --oversubscribe --bind-to none --mca opal_mca_base_component_path "$COMPONENT_PATH" "$@"
 }
 
 mpirun_weft() {

@@ -19,7 +19,7 @@ check excluded mpirun_plain -n 2 --mca mtl ^weft,ofi "$CASES" --ob1 loading
 check one_host_needs_no_libfabric run_cases shm loading
 check with_pml_cm run_cases shm pml=cm modes.null_process
 check first_in_a_list mpirun_plain -n 2 --mca mtl weft,ofi "$CASES" --lanes shm modes.null_process
-check without_mpirun env "OMPI_MCA_mca_base_component_path=$COMPONENT_PATH" OMPI_MCA_mtl=weft \
+check without_mpirun env "OMPI_MCA_opal_mca_base_component_path=$COMPONENT_PATH" OMPI_MCA_mtl=weft \
     "$CASES" --lanes self modes.standard
 check largest_event_count run_cases ofi_loopback mtl_weft_progress_event_count=4096 modes.standard
 
