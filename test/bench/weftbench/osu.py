@@ -26,7 +26,7 @@ OSU_PROGRAMS = {
     # Sums of the default MPI_CHAR fail validation under every transport.
     "osu_allreduce": OsuProgram(options=("--type", "mpi_int")),
     "osu_alltoall": OsuProgram(),
-    "osu_latency_mt": OsuProgram(100, KIB, threads=2, options=("-t", "2:2"), omits_finalize=True),
+    "osu_latency_mt": OsuProgram(100, 32, threads=2, options=("-t", "2:2"), omits_finalize=True),
 }
 
 

@@ -81,6 +81,8 @@ class Peer:
             return "stock hangs with thousands of receives posted, so it skips those cases."
         if self.name == "mpich" and point.case.startswith("depth-unexpected") and setup.hosts > 1:
             return "mpich hangs on deep unexpected queues across hosts, so it skips those cases."
+        if self.name == "ucx" and point.case == "passive-target" and setup.hosts > 1:
+            return "ucx hangs in passive-target access across hosts, so it skips that case."
         if self.name == "mpich" and point.case.startswith("osu"):
             return "mpich cannot run OSU binaries that were built for Open MPI."
         return None
@@ -119,6 +121,8 @@ def weft_peer(build: Path, name: str = "weft") -> Peer:
 
 _STOCK = (("pml", "cm"), ("mtl", "ofi"), ("mtl_ofi_provider_include", "tcp;ofi_rxm"))
 _UCX = (("pml", "ucx"), ("pml_ucx_tls", "any"), ("pml_ucx_devices", "any"))
+# Open MPI 5 spends a second of every launch on byte transports that only ob1 would use.
+_NO_BTLS = (("btl", "self"),)
 _UCX_ENVIRONMENT = ("UCX_TLS=self,sm,tcp",)
 
 # Name to installation, MCA parameters and environment.
@@ -126,9 +130,9 @@ RIVALS: dict[str, tuple[str, tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "stock": ("system", _STOCK, ()),
     "ob1": ("system", (("pml", "ob1"), ("btl", "self,vader,tcp")), ()),
     "ucx": ("system", _UCX, _UCX_ENVIRONMENT),
-    "stock5": ("ompi5", _STOCK, ()),
+    "stock5": ("ompi5", _STOCK + _NO_BTLS, ()),
     "ob1-5": ("ompi5", (("pml", "ob1"), ("btl", "self,sm,tcp")), ()),
-    "ucx5": ("ompi5", _UCX, _UCX_ENVIRONMENT),
+    "ucx5": ("ompi5", _UCX + _NO_BTLS, _UCX_ENVIRONMENT),
     "mpich": ("mpich", (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")),
 }
 

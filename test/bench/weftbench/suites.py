@@ -9,8 +9,8 @@ from .units import KIB, MIB
 
 HOSTS = (1, 2)
 DEBIAN_PEERS = ("stock", "ob1", "ucx")
-# One of each kind, where a launch is too dear to spend on all.
-FEW_PEERS = ("stock", "ob1", "ucx", "ucx5")
+# Those that win most cases, for jobs where a launch is too dear to spend on all.
+STRONG_PEERS = ("ob1", "ucx", "ucx5")
 OTHER_WAIT_MODES = ("wait_mode=spin", "wait_mode=block")
 
 
@@ -31,13 +31,16 @@ def sweep_sizes(largest: int) -> list[int]:
 def sweep_jobs() -> list[Job]:
     every = (points("latency", *sweep_sizes(64 * MIB)) + points("stream", *sweep_sizes(64 * MIB))
              + points("used", *(size for size in sweep_sizes(4 * MIB) if size >= KIB)))
-    return [Job("sweep", Setup(hosts), every, rounds=1) for hosts in HOSTS]
+    # On one host the stock MTL uses TCP and is never the best.
+    return [Job("sweep", Setup(1), every, rounds=1, peers=(*STRONG_PEERS, "ob1-5", "mpich")),
+            Job("sweep", Setup(2), every, rounds=1)]
 
 
 def call_jobs() -> list[Job]:
     calls = points("persistent synchronous matched-probe bidirectional", 8, 16 * KIB, MIB)
-    return [Job("calls", Setup(1), calls + points("self", 8, 16 * KIB, MIB), rounds=1),
-            Job("calls", Setup(2), calls, rounds=1)]
+    own = points("self", 8, 16 * KIB, MIB)
+    return [Job("calls", Setup(1), calls + own, rounds=1, peers=STRONG_PEERS),
+            Job("calls", Setup(2), calls, rounds=1, peers=STRONG_PEERS)]
 
 
 def depth_jobs() -> list[Job]:
@@ -50,7 +53,7 @@ def depth_jobs() -> list[Job]:
 def collective_jobs() -> list[Job]:
     every = (points("barrier", 0) + points("allreduce broadcast alltoall", 8, 64 * KIB)
              + points("many-to-one", 8, 16 * KIB))
-    return [Job("collectives", Setup(hosts, ranks), every, rounds=1, peers=FEW_PEERS)
+    return [Job("collectives", Setup(hosts, ranks), every, rounds=1, peers=STRONG_PEERS)
             for hosts in HOSTS for ranks in (2, 4, 8)]
 
 
@@ -89,7 +92,7 @@ def overlap_jobs() -> list[Job]:
 def thread_jobs() -> list[Job]:
     cases = {1: "latency stream", 2: "threads-latency threads-stream"}
     return [Job("threads", Setup(hosts, threads=threads), points(cases[threads], 8), rounds=1,
-                peers=FEW_PEERS) for hosts in HOSTS for threads in cases]
+                peers=STRONG_PEERS) for hosts in HOSTS for threads in cases]
 
 
 def startup_jobs() -> list[Job]:
