@@ -111,8 +111,11 @@ mtl_sources = \
     src/mtl/direct.c \
     src/mtl/directory.c \
     src/mtl/entries.c \
+    src/mtl/lanes.c \
     src/mtl/module.c \
     src/mtl/module.h \
+    src/mtl/noticeboard.c \
+    src/mtl/noticeboard.h \
     src/mtl/operation.c \
     src/mtl/operation.h \
     src/mtl/parameters.c \

@@ -10,6 +10,8 @@
 #define WEFT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* Keeps a slow path out of its caller, so that the fast path saves few registers. */
 #define WEFT_OUT_OF_LINE __attribute__((noinline))
+/* Inlines all that an entry point calls, across files, apart from those slow paths. */
+#define WEFT_FLAT __attribute__((flatten))
 #define WEFT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define WEFT_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define WEFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -55,7 +55,8 @@ struct weft_driver {
     /* Hints that threads read without the lock. */
     _Atomic unsigned polls;    /* progress calls by the program's threads */
     _Atomic unsigned activity; /* changes whenever anything moves */
-    _Atomic int crowding;      /* above zero while other tasks want this core */
+    _Atomic unsigned empty_polls;
+    _Atomic int crowding; /* above zero while other tasks want this core */
     struct weft_helper helper;
     struct weft_sleepers sleepers;
     struct weft_driver_setup setup;
@@ -110,6 +111,10 @@ static inline void weft_driver_flush(struct weft_driver *driver)
 /* One step of the engine, then at most progress_event_count callbacks. It never sleeps, and does
  * nothing while another thread is inside. Returns whether anything moved. */
 bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
+
+/* The same for a caller that may be spinning without saying so, as communicator creation does: it
+ * also yields the core, when nothing moves and others may want it. */
+bool weft_driver_poll(struct weft_driver *driver);
 
 /* Changes whenever a progress call has moved anything. */
 static inline unsigned weft_driver_activity(struct weft_driver *driver)

@@ -139,6 +139,7 @@ void weft_engine_describe(const struct weft_engine *engine, struct weft_card *ca
 bool weft_engine_drain(struct weft_engine *engine);
 /* Operations that are still open never end. */
 void weft_engine_destroy(struct weft_engine *engine);
+/* The one call that any thread may make at any time. */
 bool weft_engine_has_failed(const struct weft_engine *engine);
 
 /* Finds or makes a peer, which lasts as long as the engine. NULL fails the engine. */

@@ -66,7 +66,7 @@ void weft_driver_release(struct weft_driver *driver)
     atomic_store_explicit(&driver->locked, false, memory_order_release);
 }
 
-void weft_driver_unlock(struct weft_driver *driver, bool changed)
+WEFT_OUT_OF_LINE void weft_driver_unlock(struct weft_driver *driver, bool changed)
 {
     if (driver->helper.running) {
         weft_helper_attend(driver);
@@ -88,7 +88,7 @@ struct weft_peer *weft_driver_peer(struct weft_driver *driver, uint64_t name)
     return peer;
 }
 
-void weft_driver_flush_locked(struct weft_driver *driver)
+WEFT_OUT_OF_LINE void weft_driver_flush_locked(struct weft_driver *driver)
 {
     /* A packet is held only while the deadline is armed, or until the helper's next look. */
     if (atomic_load_explicit(&driver->helper.deadline_armed, memory_order_relaxed)) {
@@ -144,7 +144,8 @@ static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
     return worked;
 }
 
-bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller)
+WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
+                                                     enum weft_caller caller)
 {
     bool worked =
         driver->locking ? progress_with_lock(driver, caller) : progress_alone(driver, caller);

@@ -13,6 +13,9 @@
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
 #define SLOW_YIELD (2 * WEFT_MICROSECOND)
 #define CROWDED_YIELDS 32
+/* A caller that only polls may have work of its own between polls, so it yields less readily. */
+#define POLLS_BEFORE_YIELD 1024
+#define CROWDED_POLLS_BEFORE_YIELD 16
 
 /* Naps end in time for components that cannot wake us, at a delay that is small beside the wait so
  * far. */
@@ -39,15 +42,30 @@ static bool is_crowded(struct weft_driver *driver)
     return atomic_load_explicit(&driver->crowding, memory_order_relaxed) > 0;
 }
 
-static void yield(struct wait *wait, uint64_t now)
+/* Returns the time afterwards. */
+static uint64_t yield(struct weft_driver *driver, uint64_t now)
 {
-    _Atomic int *crowding = &wait->driver->crowding;
     sched_yield();
-    wait->last_yield = weft_clock_now();
-    int left = atomic_load_explicit(crowding, memory_order_relaxed);
-    atomic_store_explicit(crowding,
-                          wait->last_yield - now > SLOW_YIELD ? CROWDED_YIELDS : left - (left > 0),
+    uint64_t after = weft_clock_now();
+    int left = atomic_load_explicit(&driver->crowding, memory_order_relaxed);
+    atomic_store_explicit(&driver->crowding,
+                          after - now > SLOW_YIELD ? CROWDED_YIELDS : left - (left > 0),
                           memory_order_relaxed);
+    return after;
+}
+
+bool weft_driver_poll(struct weft_driver *driver)
+{
+    bool worked = weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    unsigned empty_polls = worked ? 0 : weft_hint_read(&driver->empty_polls) + 1;
+    if (empty_polls >= (is_crowded(driver) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
+        empty_polls = 0;
+        if (driver->setup.settings->wait_mode != WEFT_WAIT_SPIN) {
+            yield(driver, weft_clock_now());
+        }
+    }
+    atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
+    return worked;
 }
 
 static void set_long(struct wait *wait, bool is_long)
@@ -101,7 +119,7 @@ static void rest(struct wait *wait, uint64_t now)
         now = weft_clock_now();
     }
     if (is_crowded(wait->driver) || now - wait->last_yield >= YIELD_INTERVAL) {
-        yield(wait, now);
+        wait->last_yield = yield(wait->driver, now);
     }
 }
 

@@ -63,7 +63,7 @@ static int send_copy(struct buffered_send *buffered, const struct weft_send_call
     return failed ? MPI_ERR_OTHER : MPI_SUCCESS;
 }
 
-int weft_send_buffered(const struct weft_send_call *call)
+WEFT_OUT_OF_LINE int weft_send_buffered(const struct weft_send_call *call)
 {
     struct weft_buffer source;
     struct buffered_send *buffered = malloc(sizeof(*buffered));

@@ -71,8 +71,9 @@ static bool find_strides(const struct weft_typed_buffer *typed, struct weft_stri
     return true;
 }
 
-bool weft_buffer_add_stream(struct weft_buffer *buffer, const struct weft_typed_buffer *typed,
-                            enum weft_direction direction)
+WEFT_OUT_OF_LINE bool weft_buffer_add_stream(struct weft_buffer *buffer,
+                                             const struct weft_typed_buffer *typed,
+                                             enum weft_direction direction)
 {
     struct weft_strides strides;
     if (!weft.has_accelerator && find_strides(typed, &strides)) {
@@ -93,7 +94,7 @@ bool weft_buffer_add_stream(struct weft_buffer *buffer, const struct weft_typed_
     return true;
 }
 
-void weft_stream_destroy(struct weft_stream *stream)
+WEFT_OUT_OF_LINE void weft_stream_destroy(struct weft_stream *stream)
 {
     if (stream->pack == pack) {
         struct convertor_stream *owner = WEFT_CONTAINER(stream, struct convertor_stream, stream);

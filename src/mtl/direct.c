@@ -1,8 +1,9 @@
 /* Sends and receives that come straight from the MPI call, in place of pml cm's entries. */
 #include "mtl/request.h"
 
-static int blocking_send(const void *address, size_t count, ompi_datatype_t *type, int rank,
-                         int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *communicator)
+static WEFT_FLAT int blocking_send(const void *address, size_t count, ompi_datatype_t *type,
+                                   int rank, int tag, mca_pml_base_send_mode_t mode,
+                                   ompi_communicator_t *communicator)
 {
     struct weft_send_call call = {{address, count, &type->super}, communicator, rank, tag, mode};
     if (WEFT_LIKELY(weft_try_send(&call, true))) {
@@ -27,9 +28,9 @@ static WEFT_OUT_OF_LINE int send_by_request(struct weft_send_call call, ompi_req
     return MPI_SUCCESS;
 }
 
-static int start_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
-                      mca_pml_base_send_mode_t mode, ompi_communicator_t *communicator,
-                      ompi_request_t **handle)
+static WEFT_FLAT int start_send(const void *address, size_t count, ompi_datatype_t *type, int rank,
+                                int tag, mca_pml_base_send_mode_t mode,
+                                ompi_communicator_t *communicator, ompi_request_t **handle)
 {
     struct weft_send_call call = {{address, count, &type->super}, communicator, rank, tag, mode};
     /* Open MPI's shared, ever-complete request, which ob1 also returns for a finished send. */
@@ -37,15 +38,17 @@ static int start_send(const void *address, size_t count, ompi_datatype_t *type, 
     return WEFT_LIKELY(weft_try_send(&call, false)) ? MPI_SUCCESS : send_by_request(call, handle);
 }
 
-static int blocking_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
-                            ompi_communicator_t *communicator, ompi_status_public_t *status)
+static WEFT_FLAT int blocking_receive(void *address, size_t count, ompi_datatype_t *type, int rank,
+                                      int tag, ompi_communicator_t *communicator,
+                                      ompi_status_public_t *status)
 {
     struct weft_receive_call call = {{address, count, &type->super}, communicator, rank, tag, NULL};
     return weft_receive_and_wait(&call, status);
 }
 
-static int start_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
-                         ompi_communicator_t *communicator, ompi_request_t **handle)
+static WEFT_FLAT int start_receive(void *address, size_t count, ompi_datatype_t *type, int rank,
+                                   int tag, ompi_communicator_t *communicator,
+                                   ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_create(communicator, true, false);
     if (WEFT_UNLIKELY(request == NULL)) {

@@ -1,5 +1,9 @@
 /* Finding peers: cards go through Open MPI's modex, and each process's peer is cached in it. */
 #include "mtl/module.h"
+#include "mtl/noticeboard.h"
+
+/* The peer is loading libfabric at about the same time as we are. */
+#define SECONDS_FOR_SECOND_CARD 120
 
 /* With no version in it, so that another Weft's card is found and refused with the reason. */
 static char modex_key[] = "weft.card";
@@ -9,7 +13,18 @@ uint64_t weft_name_of(const ompi_proc_t *process)
     return (uint64_t)process->super.proc_name.jobid << 32 | process->super.proc_name.vpid;
 }
 
-bool weft_directory_publish(struct weft_error *error)
+struct notice_key {
+    char text[48];
+};
+
+static struct notice_key second_card_key(uint64_t name)
+{
+    struct notice_key key;
+    snprintf(key.text, sizeof(key.text), "%s.%llx", modex_key, (unsigned long long)name);
+    return key;
+}
+
+bool weft_directory_publish(enum weft_card_edition edition, struct weft_error *error)
 {
     struct weft_card card;
     size_t length = 0;
@@ -19,13 +34,39 @@ bool weft_directory_publish(struct weft_error *error)
         return weft_error_from_errno(error, "publish this process's addresses");
     }
     int result = 0;
-    OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, modex_key, bytes, length);
+    if (edition == WEFT_FIRST_CARD) {
+        OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, modex_key, bytes, length);
+    } else {
+        result =
+            weft_notice_post(second_card_key(weft_name_of(ompi_proc_local())).text, bytes, length);
+    }
     free(bytes);
     return result == OPAL_SUCCESS ||
            weft_error_set(error,
                           "the launcher refused this process's addresses (error %d). Start the job "
                           "with Open MPI's own mpirun.",
                           result);
+}
+
+/* Labels end in " on HOST", and a long one is cut short. */
+static bool is_on_this_host(const char *label)
+{
+    const char *host = strstr(label, " on ");
+    char here[WEFT_LABEL_SIZE];
+    snprintf(here, sizeof(here), "%.*s on %s", host != NULL ? (int)(host - label) : 0, label,
+             ompi_process_info.nodename);
+    return strcmp(here, label) == 0;
+}
+
+/* Whether the process had no network at first, and must have opened it since in order to meet us.
+ */
+static bool has_second_card(opal_process_name_t process, const void *bytes, size_t length)
+{
+    struct weft_card card;
+    struct weft_error unused;
+    return process.jobid != OMPI_PROC_MY_NAME->jobid && weft.lanes[WEFT_LANE_OFI] != NULL &&
+           weft_card_decode(&card, bytes, length, &unused) &&
+           card.lanes[WEFT_LANE_OFI].length == 0 && !is_on_this_host(card.label);
 }
 
 void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct weft_error *error)
@@ -40,7 +81,15 @@ void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct w
                               "start every process with --mca mtl weft.");
         return NULL;
     }
-    return bytes;
+    void *second =
+        has_second_card(process, bytes, *length)
+            ? weft_notice_await(second_card_key(name).text, SECONDS_FOR_SECOND_CARD, length)
+            : NULL;
+    if (second == NULL) {
+        return bytes;
+    }
+    free(bytes);
+    return second;
 }
 
 WEFT_OUT_OF_LINE struct weft_peer *weft_directory_resolve(ompi_proc_t *process)

@@ -4,10 +4,10 @@
 
 #include "mtl/parameters.h"
 #include "mtl/request.h"
-#include "opal/mca/hwloc/hwloc-internal.h"
 
 /* Long enough for the launcher to end the job on rank 0's word. */
 #define SECONDS_BEFORE_OWN_REPORT 3
+#define POLLS_AFTER_FAILURE 100000
 
 struct weft_module weft;
 
@@ -21,73 +21,28 @@ _Noreturn void weft_stop_job(const struct weft_error *error)
     _exit(EXIT_FAILURE);
 }
 
-static WEFT_OUT_OF_LINE void stop_if_failed(void)
+/* Every operation ends in an error once the engine has failed. Whoever still polls after that, a
+ * one-sided component or MPI_Finalize, has ignored the error or is waiting for what was lost. */
+static WEFT_OUT_OF_LINE void stop_if_stuck(void)
 {
-    weft_driver_enter(&weft.driver);
-    bool failed = weft_engine_has_failed(weft.driver.engine);
-    weft_driver_leave_unchanged(&weft.driver);
-    if (failed) {
+    static atomic_uint polls;
+    if (ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_STARTED || ++polls > POLLS_AFTER_FAILURE) {
         ompi_rte_abort(EXIT_FAILURE, NULL);
     }
 }
 
 static int progress(void)
 {
-    /* MPI_Finalize waits for peers that may be waiting for data that was lost. */
-    if (WEFT_UNLIKELY(ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_STARTED)) {
-        stop_if_failed();
+    if (WEFT_UNLIKELY(weft_engine_has_failed(weft.driver.engine))) {
+        stop_if_stuck();
     }
-    return weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING);
+    return opal_progress_yield_when_idle ? weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING)
+                                         : weft_driver_poll(&weft.driver);
 }
 
 static void progress_others(void)
 {
     opal_progress();
-}
-
-static bool allows_lane(enum weft_lane_kind kind)
-{
-    return weft.settings.lanes == 0 || (weft.settings.lanes & 1U << kind) != 0;
-}
-
-static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
-{
-    struct weft_lane_setup setup = {.settings = &weft.settings,
-                                    .counters = &weft.counters,
-                                    .name = weft_name_of(ompi_proc_local()),
-                                    .local_rank = ompi_process_info.my_local_rank,
-                                    .local_count = (int)ompi_process_info.num_local_peers + 1,
-                                    .topology = opal_hwloc_topology,
-                                    .introduce = weft_engine_introduce,
-                                    .engine = weft.driver.engine};
-    struct weft_lane *lane =
-        kind == WEFT_LANE_SHM ? weft_shm_open(&setup, error) : weft_ofi_open(&setup, error);
-    if (lane == NULL) {
-        return false;
-    }
-    weft_driver_enter(&weft.driver);
-    weft_engine_add_lane(weft.driver.engine, lane);
-    weft_driver_leave(&weft.driver);
-    weft.lanes[kind] = lane;
-    /* A device's memory can be reached only from threads that have its context. */
-    return !lane->is_network || !weft.settings.helper_thread || weft.has_accelerator ||
-           weft_driver_start_helper(&weft.driver, error);
-}
-
-/* Loading libfabric takes longer than all the rest of MPI_Init. */
-static bool needs_network(void)
-{
-    bool spans_hosts = ompi_process_info.num_local_peers + 1U < ompi_process_info.num_procs;
-    return weft.settings.lanes != 0 ? allows_lane(WEFT_LANE_OFI) : spans_hosts;
-}
-
-static void report_lanes(void)
-{
-    const struct weft_lane *shm = weft.lanes[WEFT_LANE_SHM];
-    const struct weft_lane *ofi = weft.lanes[WEFT_LANE_OFI];
-    weft_log("%s: lanes self%s%s%s%s%s%s", weft.label, shm ? ", shm (" : "",
-             shm ? shm->description : "", shm ? ")" : "", ofi ? ", ofi (" : "",
-             ofi ? ofi->description : "", ofi ? ")" : "");
 }
 
 static bool start_engine(bool multithreaded, struct weft_error *error)
@@ -114,13 +69,8 @@ bool weft_module_start(bool multithreaded, struct weft_error *error)
 {
     weft = (struct weft_module){.has_accelerator = weft_has_accelerator()};
     if (!weft_parameters_read(&weft.settings, error) || !start_engine(multithreaded, error) ||
-        !weft_requests_open(error) ||
-        (allows_lane(WEFT_LANE_SHM) && !open_lane(WEFT_LANE_SHM, error)) ||
-        (needs_network() && !open_lane(WEFT_LANE_OFI, error)) || !weft_directory_publish(error)) {
+        !weft_requests_open(error) || !weft_lanes_open(error)) {
         return false;
-    }
-    if (weft.settings.verbose != 0) {
-        report_lanes();
     }
     weft_entries_install(&weft_mtl);
     weft_probes_install(&weft_mtl);
@@ -148,8 +98,10 @@ static int finalize(mca_mtl_base_module_t *mtl)
 static int add_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_t **processes)
 {
     (void)mtl;
-    (void)count;
-    (void)processes;
+    struct weft_error error;
+    if (!weft_lanes_extend(processes, count, &error)) {
+        weft_stop_job(&error);
+    }
     weft_takeover_begin();
     return OMPI_SUCCESS;
 }

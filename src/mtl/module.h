@@ -25,9 +25,18 @@ bool weft_module_start(bool multithreaded, struct weft_error *error);
 /* Prints the cause once for the job, if every rank has the same, and exits. */
 _Noreturn void weft_stop_job(const struct weft_error *error);
 
+/* lanes.c */
+bool weft_lanes_open(struct weft_error *error);
+/* A one-host job opens the network only when spawn or connect gives it a peer elsewhere. */
+bool weft_lanes_extend(ompi_proc_t **processes, size_t count, struct weft_error *error);
+
 /* directory.c */
+enum weft_card_edition {
+    WEFT_FIRST_CARD,
+    WEFT_SECOND_CARD /* after opening the network late */
+};
 uint64_t weft_name_of(const ompi_proc_t *process);
-bool weft_directory_publish(struct weft_error *error);
+bool weft_directory_publish(enum weft_card_edition edition, struct weft_error *error);
 void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct weft_error *error);
 struct weft_peer *weft_directory_resolve(ompi_proc_t *process);
 

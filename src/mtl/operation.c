@@ -13,6 +13,7 @@ static WEFT_OUT_OF_LINE bool refuse_for_memory(struct weft_operation *operation)
 bool weft_start_send(struct weft_send *send, const struct weft_send_call *call, bool blocking)
 {
     struct weft_peer *peer = NULL;
+    send->envelope = (struct weft_envelope){.tag = call->tag};
     if (!weft_buffer_open(&send->buffer, call->data, WEFT_SENDING)) {
         return refuse_for_memory(&send->operation);
     }
@@ -55,20 +56,29 @@ bool weft_cancel_receive(struct weft_receive *receive)
     return cancelled;
 }
 
-static void report_outcome(enum weft_outcome outcome, ompi_status_public_t *status)
+static WEFT_OUT_OF_LINE int error_code(enum weft_outcome outcome, int tag)
+{
+    /* Negative tags are Open MPI's own, and it retries some of those for ever. */
+    if (outcome == WEFT_FAILED && tag < MPI_ANY_TAG) {
+        ompi_rte_abort(EXIT_FAILURE, NULL);
+    }
+    weft_has_seen_errors = true;
+    return outcome == WEFT_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER;
+}
+
+static void report_outcome(enum weft_outcome outcome, int tag, ompi_status_public_t *status)
 {
     status->MPI_ERROR = MPI_SUCCESS;
     status->_cancelled = outcome == WEFT_CANCELLED;
     if (WEFT_UNLIKELY(outcome == WEFT_TRUNCATED || outcome == WEFT_FAILED)) {
-        status->MPI_ERROR = outcome == WEFT_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER;
-        weft_has_seen_errors = true;
+        status->MPI_ERROR = error_code(outcome, tag);
     }
 }
 
 void weft_finish_send(struct weft_send *send, ompi_status_public_t *status)
 {
     weft_buffer_close(&send->buffer);
-    report_outcome(send->operation.outcome, status);
+    report_outcome(send->operation.outcome, send->envelope.tag, status);
     status->MPI_SOURCE = send->envelope.source;
     status->MPI_TAG = send->envelope.tag;
     status->_ucount = send->buffer.length;
@@ -77,7 +87,7 @@ void weft_finish_send(struct weft_send *send, ompi_status_public_t *status)
 void weft_finish_receive(struct weft_receive *receive, ompi_status_public_t *status)
 {
     weft_buffer_close(&receive->buffer);
-    report_outcome(receive->operation.outcome, status);
+    report_outcome(receive->operation.outcome, receive->match.tag, status);
     status->MPI_SOURCE = receive->match.source;
     status->MPI_TAG = receive->match.tag;
     status->_ucount = receive->length;

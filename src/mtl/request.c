@@ -24,7 +24,7 @@ static void let_go(struct weft_request *request)
     }
 }
 
-static int free_handle(ompi_request_t **handle)
+WEFT_FLAT int weft_request_free(ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_of(*handle);
     *handle = MPI_REQUEST_NULL;
@@ -32,7 +32,7 @@ static int free_handle(ompi_request_t **handle)
     return OMPI_SUCCESS;
 }
 
-static void complete(struct weft_operation *operation)
+static WEFT_FLAT void complete(struct weft_operation *operation)
 {
     struct weft_request *request = WEFT_CONTAINER(operation, struct weft_request, operation);
     request->is_running = false;
@@ -61,7 +61,7 @@ static void construct(struct weft_request *request)
 {
     request->base.req_type = OMPI_REQUEST_PML;
     request->base.req_start = weft_persistent_start;
-    request->base.req_free = free_handle;
+    request->base.req_free = weft_request_free;
     request->base.req_cancel = cancel;
     request->is_running = false;
     request->operation.complete = complete;

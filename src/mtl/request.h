@@ -31,6 +31,9 @@ void weft_requests_close(void);
 struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool is_receive,
                                          bool persistent);
 
+/* The user's half of freeing, and the mark of a request of ours. */
+int weft_request_free(ompi_request_t **handle);
+
 /* Each makes the request active. It may complete before they return. */
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call);
 void weft_request_receive(struct weft_request *request, const struct weft_receive_call *call);

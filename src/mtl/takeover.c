@@ -3,6 +3,7 @@
 #include "mtl/module.h"
 
 #include "ompi/mca/pml/base/base.h"
+#include "ompi/mca/pml/base/pml_base_request.h"
 
 static bool has_begun;
 static struct tables {
@@ -23,6 +24,8 @@ void weft_takeover_begin(void)
     }
     has_begun = true;
     before = (struct tables){mca_pml, ompi_request_functions};
+    /* cm crashes when pml_cm_free_list_max leaves it without a receive request. */
+    mca_pml_base_recv_requests.fl_max_to_alloc = 0;
     weft_waits_install(&ompi_request_functions);
     weft_persistent_install(&mca_pml);
     if (weft.settings.direct_calls && is_cm_unwrapped()) {

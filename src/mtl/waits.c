@@ -1,7 +1,7 @@
 /* MPI_Wait and its kin. An MTL is not told when its caller is blocked, and only a blocked caller
  * may sleep. So each of these blocks in the driver until Open MPI's own function would return at
  * once, and then lets it do the bookkeeping. Collectives come through here too. */
-#include "mtl/operation.h"
+#include "mtl/request.h"
 
 #include "ompi/win/win.h"
 
@@ -38,14 +38,30 @@ static bool is_pending(ompi_request_t *request)
     return !is_complete(request) && request->req_state != OMPI_REQUEST_INACTIVE;
 }
 
-static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
+/* Open MPI's bookkeeping for a request that is over, done here for the two commonest kinds. */
+static int collect(ompi_request_t **handle, ompi_status_public_t *status)
+{
+    ompi_request_t *request = *handle;
+    bool is_ours = request->req_free == weft_request_free;
+    if (WEFT_UNLIKELY(!(is_ours || request == &ompi_request_empty) || request->req_persistent ||
+                      request->req_status.MPI_ERROR != MPI_SUCCESS)) {
+        return original.req_wait(handle, status);
+    }
+    if (status != MPI_STATUS_IGNORE) {
+        OMPI_COPY_STATUS(status, request->req_status, false);
+    }
+    *handle = MPI_REQUEST_NULL;
+    return is_ours ? weft_request_free(&request) : MPI_SUCCESS;
+}
+
+static WEFT_FLAT int wait_one(ompi_request_t **request, ompi_status_public_t *status)
 {
     if (!is_complete(*request)) {
         weft_driver_wait(&weft.driver, kind_of(*request), is_complete, *request);
     } else {
         weft_driver_flush(&weft.driver);
     }
-    return original.req_wait(request, status);
+    return collect(request, status);
 }
 
 struct request_set {
@@ -73,7 +89,7 @@ static bool may_have_changed(struct request_set *set)
     return changed;
 }
 
-static bool has_failure(const struct request_set *set)
+static WEFT_OUT_OF_LINE bool has_failure(const struct request_set *set)
 {
     for (size_t index = 0; index < set->count; index++) {
         ompi_request_t *request = set->requests[index];
@@ -89,9 +105,11 @@ static bool has_failure(const struct request_set *set)
 static bool are_all_over(void *argument)
 {
     struct request_set *set = argument;
-    while (set->next < set->count && !is_pending(set->requests[set->next])) {
-        set->next++;
+    size_t next = set->next;
+    while (next < set->count && !is_pending(set->requests[next])) {
+        next++;
     }
+    set->next = next;
     return set->next == set->count ||
            (WEFT_UNLIKELY(atomic_load_explicit(&weft_has_seen_errors, memory_order_relaxed)) &&
             may_have_changed(set) && has_failure(set));
@@ -135,10 +153,35 @@ static inline void wait_for_set(ompi_request_t **requests, size_t count, bool (*
     weft_driver_wait(&weft.driver, set.kind, is_over, &set);
 }
 
-static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+static int pass_over(const ompi_request_t *request, ompi_status_public_t *status)
 {
+    if (request->req_state != OMPI_REQUEST_INACTIVE) {
+        return MPI_ERR_PENDING;
+    }
+    if (status != MPI_STATUS_IGNORE) {
+        *status = ompi_status_empty;
+    }
+    return MPI_SUCCESS;
+}
+
+/* Open MPI 4.1's own never returns to a threaded program if a request has failed before the call.
+ */
+static WEFT_FLAT int wait_all(size_t count, ompi_request_t **requests,
+                              ompi_status_public_t *statuses)
+{
+    int result = MPI_SUCCESS;
     wait_for_set(requests, count, are_all_over);
-    return original.req_wait_all(count, requests, statuses);
+    for (size_t index = 0; index < count; index++) {
+        ompi_status_public_t *status =
+            statuses != MPI_STATUSES_IGNORE ? &statuses[index] : MPI_STATUS_IGNORE;
+        int error = is_complete(requests[index]) ? collect(&requests[index], status)
+                                                 : pass_over(requests[index], status);
+        if (status != MPI_STATUS_IGNORE) {
+            status->MPI_ERROR = error;
+        }
+        result = error == MPI_SUCCESS ? result : MPI_ERR_IN_STATUS;
+    }
+    return result;
 }
 
 static int wait_any(size_t count, ompi_request_t **requests, int *index,

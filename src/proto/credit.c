@@ -97,7 +97,8 @@ uint64_t weft_credit_overdraft_interval(const struct weft_engine *engine, enum w
     return (uint64_t)((int64_t)peer->window - peer->allowance) * WEFT_SECOND / rate;
 }
 
-void weft_credit_relieve_starved(struct weft_engine *engine, enum weft_caller caller)
+WEFT_OUT_OF_LINE void weft_credit_relieve_starved(struct weft_engine *engine,
+                                                  enum weft_caller caller)
 {
     uint64_t interval = weft_credit_overdraft_interval(engine, caller);
     if (interval != 0) {

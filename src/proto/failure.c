@@ -11,7 +11,7 @@ void weft_fail(struct weft_engine *engine, const char *format, ...)
     if (engine->failed) {
         return;
     }
-    engine->failed = true;
+    __atomic_store_n(&engine->failed, true, __ATOMIC_RELAXED);
     char text[2 * sizeof(struct weft_error)];
     va_list arguments;
     va_start(arguments, format);
@@ -23,7 +23,7 @@ void weft_fail(struct weft_engine *engine, const char *format, ...)
     }
 }
 
-void weft_fail_for_memory(struct weft_engine *engine)
+WEFT_OUT_OF_LINE void weft_fail_for_memory(struct weft_engine *engine)
 {
     weft_fail(engine,
               "out of memory, with %llu MiB in messages that wait for a receive. Raise the memory "
@@ -42,7 +42,7 @@ void weft_fail_for_packet(struct weft_engine *engine, const struct weft_peer *pe
 
 bool weft_engine_has_failed(const struct weft_engine *engine)
 {
-    return engine->failed;
+    return __atomic_load_n(&engine->failed, __ATOMIC_RELAXED);
 }
 
 static void fail_operations(struct weft_engine *engine, struct weft_list *operations)
@@ -73,7 +73,7 @@ static void fail_posted_receives(struct weft_engine *engine, struct weft_context
     fail_operations(engine, &receives);
 }
 
-void weft_abandon_everything(struct weft_engine *engine)
+WEFT_OUT_OF_LINE void weft_abandon_everything(struct weft_engine *engine)
 {
     if (engine->abandoned) {
         return;

@@ -122,9 +122,10 @@ static void append_to_message(struct weft_message *message, const void *bytes, s
     message->stored += (uint32_t)length;
 }
 
-static WEFT_OUT_OF_LINE void keep_eager(struct weft_engine *engine, struct weft_context *context,
-                                        struct weft_peer *peer, struct weft_header header,
-                                        const void *bytes, size_t length)
+static WEFT_FLAT WEFT_OUT_OF_LINE void keep_eager(struct weft_engine *engine,
+                                                  struct weft_context *context,
+                                                  struct weft_peer *peer, struct weft_header header,
+                                                  const void *bytes, size_t length)
 {
     struct weft_message *message = weft_message_create(engine, peer, WEFT_MESSAGE_EAGER, length);
     if (message != NULL) {
@@ -262,8 +263,9 @@ static bool take_message(struct weft_engine *engine, struct weft_message *messag
     return ended;
 }
 
-bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message *message,
-                                 struct weft_receive *receive)
+WEFT_FLAT WEFT_OUT_OF_LINE bool weft_engine_receive_claimed(struct weft_engine *engine,
+                                                            struct weft_message *message,
+                                                            struct weft_receive *receive)
 {
     receive->posted_in = NULL;
     receive->length = 0;

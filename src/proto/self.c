@@ -87,8 +87,9 @@ struct weft_send *weft_self_waiting_send(const struct weft_message *message)
     return send;
 }
 
-void weft_self_receive(struct weft_engine *engine, const struct weft_message *message,
-                       struct weft_receive *receive)
+WEFT_OUT_OF_LINE void weft_self_receive(struct weft_engine *engine,
+                                        const struct weft_message *message,
+                                        struct weft_receive *receive)
 {
     struct weft_send *send = weft_self_waiting_send(message);
     deliver(send, receive);

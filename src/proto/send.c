@@ -16,11 +16,11 @@ static struct weft_send *first_send(const struct weft_list *list)
 static struct weft_header envelope_header(const struct weft_peer *peer, enum weft_packet_kind kind,
                                           struct weft_envelope envelope)
 {
-    uint64_t source_and_tag =
-        (struct weft_header){.source = envelope.source, .tag = envelope.tag}.handle;
-    struct weft_header header = weft_header_for(peer, kind, source_and_tag);
-    header.context = envelope.context;
-    return header;
+    return (struct weft_header){.kind = kind,
+                                .context = envelope.context,
+                                .credit = peer->unsent_grant,
+                                .source = envelope.source,
+                                .tag = envelope.tag};
 }
 
 static void count_sent(struct weft_engine *engine, enum weft_lane_kind kind, size_t length)
@@ -35,6 +35,16 @@ static void pay(struct weft_peer *peer, size_t pushed)
     weft_granted(peer);
 }
 
+static WEFT_FLAT WEFT_OUT_OF_LINE bool send_to_self(struct weft_engine *engine,
+                                                    struct weft_peer *self,
+                                                    struct weft_header header, const void *bytes,
+                                                    size_t length)
+{
+    weft_receive_eager(engine, self, header, bytes, length);
+    count_sent(engine, WEFT_LANE_SELF, length);
+    return !engine->failed;
+}
+
 bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
                           struct weft_envelope envelope, const void *bytes, size_t length,
                           bool blocking)
@@ -46,9 +56,7 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
     struct weft_header header = envelope_header(peer, WEFT_PACKET_EAGER, envelope);
     struct weft_link *link = peer->link;
     if (WEFT_UNLIKELY(link == NULL)) {
-        weft_receive_eager(engine, peer, header, bytes, length);
-        count_sent(engine, WEFT_LANE_SELF, length);
-        return !engine->failed;
+        return send_to_self(engine, peer, header, bytes, length);
     }
     struct weft_lane *lane = link->lane;
     if (WEFT_UNLIKELY(

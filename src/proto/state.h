@@ -60,7 +60,7 @@ struct weft_message {
 #define WEFT_SIZE_CLASSES 72
 
 struct weft_engine {
-    bool failed;
+    bool failed;    /* stored atomically, for weft_engine_has_failed */
     bool abandoned; /* the failure has been acted on */
     bool has_helper;
     int lane_count;

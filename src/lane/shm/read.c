@@ -9,6 +9,7 @@
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
 #define WATCH_LIMIT 512
+#define UNKNOWN_WRITER_NAP (200 * WEFT_MICROSECOND)
 #define POLLS_BETWEEN_SWEEPS 4096
 
 static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
@@ -212,6 +213,10 @@ enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct we
         struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, refused_entry);
         asked_anew |= raise_flag(&link->writer.queue->room_wanted);
         weft_list_remove(entry);
+        /* The reader cannot wake a writer that it has never heard from. */
+        if (link->inbox_packets == 0) {
+            sleep->timeout = weft_min(sleep->timeout, UNKNOWN_WRITER_NAP);
+        }
     }
     if (asked_anew) {
         shm->grace_end = weft_clock_now() + WEFT_DOORBELL_GRACE;

@@ -48,7 +48,7 @@ bool weft_shm_send_marker(struct weft_shm_link *link, enum weft_slot_type type, 
     return true;
 }
 
-static void enter_ring(struct weft_shm_link *link)
+static WEFT_OUT_OF_LINE void enter_ring(struct weft_shm_link *link)
 {
     int ring = weft_segment_take_ring(link->segment);
     if (ring < 0) {
@@ -146,8 +146,8 @@ void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t l
     write_packet(weft_shm_link_of(base), &shm->reservation, header, shm->staging, length);
 }
 
-static WEFT_OUT_OF_LINE bool send_any(struct weft_shm_link *link, struct weft_header header,
-                                      const void *payload, size_t length)
+static WEFT_FLAT WEFT_OUT_OF_LINE bool
+send_any(struct weft_shm_link *link, struct weft_header header, const void *payload, size_t length)
 {
     struct weft_reservation reservation;
     if (!reserve_packet(link, length, &reservation)) {
@@ -157,8 +157,8 @@ static WEFT_OUT_OF_LINE bool send_any(struct weft_shm_link *link, struct weft_he
     return true;
 }
 
-bool weft_shm_send(struct weft_link *base, struct weft_header header, const void *payload,
-                   size_t length, enum weft_urgency urgency)
+WEFT_FLAT bool weft_shm_send(struct weft_link *base, struct weft_header header, const void *payload,
+                             size_t length, enum weft_urgency urgency)
 {
     (void)urgency;
     struct weft_shm_link *link = weft_shm_link_of(base);

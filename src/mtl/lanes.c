@@ -1,0 +1,88 @@
+/* Which lanes a process opens, and when. */
+#include "mtl/module.h"
+
+#include "opal/mca/hwloc/hwloc-internal.h"
+
+static bool allows_lane(enum weft_lane_kind kind)
+{
+    return weft.settings.lanes == 0 || (weft.settings.lanes & 1U << kind) != 0;
+}
+
+static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
+{
+    struct weft_lane_setup setup = {.settings = &weft.settings,
+                                    .counters = &weft.counters,
+                                    .name = weft_name_of(ompi_proc_local()),
+                                    .local_rank = ompi_process_info.my_local_rank,
+                                    .local_count = (int)ompi_process_info.num_local_peers + 1,
+                                    .topology = opal_hwloc_topology,
+                                    .introduce = weft_engine_introduce,
+                                    .engine = weft.driver.engine};
+    struct weft_lane *lane =
+        kind == WEFT_LANE_SHM ? weft_shm_open(&setup, error) : weft_ofi_open(&setup, error);
+    if (lane == NULL) {
+        return false;
+    }
+    weft_driver_enter(&weft.driver);
+    weft_engine_add_lane(weft.driver.engine, lane);
+    weft.lanes[kind] = lane;
+    weft_driver_leave(&weft.driver);
+    /* A device's memory can be reached only from threads that have its context. */
+    return !lane->is_network || !weft.settings.helper_thread || weft.has_accelerator ||
+           weft_driver_start_helper(&weft.driver, error);
+}
+
+/* Loading libfabric takes longer than all the rest of MPI_Init. */
+static bool needs_network(void)
+{
+    bool spans_hosts = ompi_process_info.num_local_peers + 1U < ompi_process_info.num_procs;
+    return weft.settings.lanes != 0 ? allows_lane(WEFT_LANE_OFI) : spans_hosts;
+}
+
+static void report_lanes(void)
+{
+    if (weft.settings.verbose == 0) {
+        return;
+    }
+    const struct weft_lane *shm = weft.lanes[WEFT_LANE_SHM];
+    const struct weft_lane *ofi = weft.lanes[WEFT_LANE_OFI];
+    weft_log("%s: lanes self%s%s%s%s%s%s", weft.label, shm ? ", shm (" : "",
+             shm ? shm->description : "", shm ? ")" : "", ofi ? ", ofi (" : "",
+             ofi ? ofi->description : "", ofi ? ")" : "");
+}
+
+bool weft_lanes_open(struct weft_error *error)
+{
+    if ((allows_lane(WEFT_LANE_SHM) && !open_lane(WEFT_LANE_SHM, error)) ||
+        (needs_network() && !open_lane(WEFT_LANE_OFI, error))) {
+        return false;
+    }
+    report_lanes();
+    return weft_directory_publish(WEFT_FIRST_CARD, error);
+}
+
+static bool any_is_remote(ompi_proc_t **processes, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        if (processes[index]->super.proc_name.jobid != OMPI_PROC_MY_NAME->jobid &&
+            !OPAL_PROC_ON_LOCAL_NODE(processes[index]->super.proc_flags)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool weft_lanes_extend(ompi_proc_t **processes, size_t count, struct weft_error *error)
+{
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+    bool succeeded = true;
+    pthread_mutex_lock(&opening);
+    if (weft.lanes[WEFT_LANE_OFI] == NULL && allows_lane(WEFT_LANE_OFI) &&
+        any_is_remote(processes, count)) {
+        succeeded =
+            open_lane(WEFT_LANE_OFI, error) && weft_directory_publish(WEFT_SECOND_CARD, error);
+        report_lanes();
+    }
+    pthread_mutex_unlock(&opening);
+    return succeeded;
+}
