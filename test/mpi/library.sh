@@ -26,6 +26,7 @@ skip() {
 }
 
 # mpirun with Weft installed but not named. Tests put more ranks on a host than it has cores.
+# Without opal_ in the parameter's name, Open MPI 5 hands the path to PMIx too, which complains.
 mpirun_plain() {
     "$MPIRUN" --oversubscribe --bind-to none --mca opal_mca_base_component_path "$COMPONENT_PATH" "$@"
 }

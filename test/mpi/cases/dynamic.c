@@ -1,6 +1,8 @@
 /* Jobs that meet at run time: spawn, connect and accept, and disconnect. */
 #include "../harness/data.h"
 
+#include <stdlib.h>
+
 static void use_and_disconnect(MPI_Comm *bridge, bool is_high)
 {
     for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
@@ -15,9 +17,15 @@ static void use_and_disconnect(MPI_Comm *bridge, bool is_high)
 static MPI_Comm spawn(char *child_case, int count)
 {
     char *arguments[] = {"--ob1", child_case, NULL};
+    const char *host = getenv("SPAWN_HOST");
+    MPI_Info placement;
+    MPI_Info_create(&placement);
+    if (host != NULL)
+        MPI_Info_set(placement, "host", host);
     MPI_Comm children;
-    MPI_Comm_spawn(job.program, &arguments[job.uses_weft], count, MPI_INFO_NULL, 0, job.comm,
-                   &children, MPI_ERRCODES_IGNORE);
+    MPI_Comm_spawn(job.program, &arguments[job.uses_weft], count, placement, 0, job.comm, &children,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Info_free(&placement);
     return children;
 }
 

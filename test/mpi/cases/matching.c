@@ -107,11 +107,12 @@ TEST_CASE(wildcards_leave_collectives_alone, 1, ANY_MPI)
 
     /* The same when the collective's messages are already waiting. */
     if (job.rank == 0)
-        MPI_Bcast(&sum, 1, MPI_INT, 0, job.comm);
+        MPI_Ibcast(&sum, 1, MPI_INT, 0, job.comm, &collective);
     struct operation send = start_send(8, job.rank, job.next, 7);
     receive_pattern(8, job.previous, MPI_ANY_SOURCE, MPI_ANY_TAG);
     if (job.rank != 0)
-        MPI_Bcast(&sum, 1, MPI_INT, 0, job.comm);
+        MPI_Ibcast(&sum, 1, MPI_INT, 0, job.comm, &collective);
+    MPI_Wait(&collective, MPI_STATUS_IGNORE);
     finish(&send);
 }
 

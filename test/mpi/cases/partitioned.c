@@ -12,27 +12,26 @@ TEST_CASE(parts_made_ready_last_first, 2, ANY_MPI)
         PART_SIZE = 50000,
         SIZE = PARTS * PART_SIZE
     };
-    if (job.rank != 0 && job.rank != job.last)
-        return;
-    char *data = allocate(SIZE);
-    MPI_Request request;
-    if (job.rank == 0)
-        MPI_Psend_init(data, PARTS, PART_SIZE, MPI_BYTE, job.last, 0, job.comm, MPI_INFO_NULL,
-                       &request);
-    else
-        MPI_Precv_init(data, PARTS, PART_SIZE, MPI_BYTE, 0, 0, job.comm, MPI_INFO_NULL, &request);
+    char *outgoing = allocate(SIZE);
+    char *incoming = allocate(SIZE);
+    MPI_Request requests[2];
+    MPI_Psend_init(outgoing, PARTS, PART_SIZE, MPI_BYTE, job.next, 0, job.comm, MPI_INFO_NULL,
+                   &requests[0]);
+    MPI_Precv_init(incoming, PARTS, PART_SIZE, MPI_BYTE, job.previous, 0, job.comm, MPI_INFO_NULL,
+                   &requests[1]);
     for (int round = 0; round < 3; round++) {
-        MPI_Start(&request);
-        if (job.rank == 0) {
-            fill_pattern(data, SIZE, round);
-            for (int part = PARTS - 1; part >= 0; part--)
-                MPI_Pready(part, request);
-        }
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        check_pattern(data, SIZE, round);
+        MPI_Start(&requests[0]);
+        MPI_Start(&requests[1]);
+        fill_pattern(outgoing, SIZE, seed_of(job.rank, round));
+        for (int part = PARTS - 1; part >= 0; part--)
+            MPI_Pready(part, requests[0]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        check_pattern(incoming, SIZE, seed_of(job.previous, round));
     }
-    MPI_Request_free(&request);
-    free(data);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+    free(outgoing);
+    free(incoming);
 }
 
 #endif

@@ -5,7 +5,7 @@ SHORT_CASES=(modes.standard traffic.random_messages)
 
 without_repeated_warnings() {
     "$@" 2>&1 | tee output
-    [[ -z $(grep -i 'weft' output | grep -v '^case-' | sort | uniq --repeated) ]] ||
+    [[ -z $(grep '^weft:' output | sort | uniq --repeated) ]] ||
         fail "a warning was repeated"
 }
 
