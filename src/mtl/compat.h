@@ -14,6 +14,7 @@
 #include "ompi/runtime/mpiruntime.h"
 #include "opal/datatype/opal_convertor.h"
 #include "opal/runtime/opal_progress.h"
+#include "weft/wire.h"
 
 #if OMPI_MAJOR_VERSION >= 5
 
@@ -29,15 +30,33 @@
 #define WEFT_MTL_INIT_PARAMETERS bool progress_threads, bool mpi_threads, bool *accelerator_support
 #define WEFT_MTL_INIT_ACCEPT_ACCELERATORS() (*accelerator_support = true)
 
-static inline uint32_t weft_own_context_id(const ompi_communicator_t *communicator)
+/* Half of the context ids are for communicators made from groups. */
+#define WEFT_MAX_COMMUNICATOR_INDEX (WEFT_CONTEXT_LIMIT / 2 - 1)
+
+/* The same in every member. One made from a group has a different index in each, and Open MPI's
+ * look-up of a peer's fails under its own mpirun. So its id comes from the serial number that the
+ * launcher gave the group, which counts down from the top. */
+static inline uint32_t weft_context_id(const ompi_communicator_t *communicator)
 {
-    return communicator->c_index;
+    if (WEFT_LIKELY(OMPI_COMM_IS_GLOBAL_INDEX(communicator))) {
+        return 2 * communicator->c_index;
+    }
+    return 2 * (~communicator->c_contextid.cid_base & WEFT_MAX_COMMUNICATOR_INDEX) + 1;
 }
 
-/* A communicator made from a group has a different number in each process. */
-static inline int weft_remote_context_id(ompi_communicator_t *communicator, int rank, uint32_t *id)
+/* Serial numbers wrap round in a context id, so a very old communicator may still hold it. */
+static inline bool weft_is_context_id_taken(const ompi_communicator_t *communicator)
 {
-    return ompi_comm_get_remote_cid(communicator, rank, id);
+    for (int index = 0; !OMPI_COMM_IS_GLOBAL_INDEX(communicator) &&
+                        index < opal_pointer_array_get_size(&ompi_mpi_communicators);
+         index++) {
+        const ompi_communicator_t *other = ompi_comm_lookup(index);
+        if (other != NULL && other != communicator && other->c_pml_comm != NULL &&
+            weft_context_id(other) == weft_context_id(communicator)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static inline bool weft_has_accelerator(void)
@@ -76,16 +95,17 @@ static inline void weft_start_byte_transports(bool progress_threads, bool mpi_th
 #define WEFT_MTL_INIT_PARAMETERS bool progress_threads, bool mpi_threads
 #define WEFT_MTL_INIT_ACCEPT_ACCELERATORS() ((void)0)
 
-static inline uint32_t weft_own_context_id(const ompi_communicator_t *communicator)
+#define WEFT_MAX_COMMUNICATOR_INDEX (WEFT_CONTEXT_LIMIT - 1)
+
+static inline uint32_t weft_context_id(const ompi_communicator_t *communicator)
 {
     return communicator->c_contextid;
 }
 
-static inline int weft_remote_context_id(ompi_communicator_t *communicator, int rank, uint32_t *id)
+static inline bool weft_is_context_id_taken(const ompi_communicator_t *communicator)
 {
-    (void)rank;
-    *id = communicator->c_contextid;
-    return OMPI_SUCCESS;
+    (void)communicator;
+    return false;
 }
 
 static inline bool weft_has_accelerator(void)

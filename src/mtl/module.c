@@ -120,9 +120,15 @@ static int remove_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_
 static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator)
 {
     (void)mtl;
+    if (weft_is_context_id_taken(communicator)) {
+        weft_log("%s: a communicator made from a group has outlived %d others, and holds the id "
+                 "that a new one needs. Keep a duplicate of it instead.",
+                 weft.label, WEFT_MAX_COMMUNICATOR_INDEX);
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
     weft_driver_enter(&weft.driver);
     struct weft_context *context =
-        weft_engine_open_context(weft.driver.engine, weft_own_context_id(communicator));
+        weft_engine_open_context(weft.driver.engine, weft_context_id(communicator));
     weft_driver_leave_unchanged(&weft.driver);
     communicator->c_pml_comm = (void *)context;
     return context != NULL ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
@@ -142,7 +148,7 @@ static int remove_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *
 }
 
 mca_mtl_base_module_t weft_mtl = {
-    .mtl_max_contextid = WEFT_CONTEXT_LIMIT - 1,
+    .mtl_max_contextid = WEFT_MAX_COMMUNICATOR_INDEX,
     .mtl_max_tag = INT_MAX,
     .mtl_flags = WEFT_MTL_FLAGS,
     .mtl_add_procs = add_processes,

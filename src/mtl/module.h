@@ -51,7 +51,8 @@ static inline int weft_address(ompi_communicator_t *communicator, int rank, int 
     }
     envelope->source = communicator->c_my_rank;
     envelope->tag = tag;
-    return weft_remote_context_id(communicator, rank, &envelope->context);
+    envelope->context = weft_context_id(communicator);
+    return MPI_SUCCESS;
 }
 
 static inline struct weft_context *weft_context_of(const ompi_communicator_t *communicator)
