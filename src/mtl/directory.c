@@ -8,6 +8,10 @@
 /* With no version in it, so that another Weft's card is found and refused with the reason. */
 static char modex_key[] = "weft.card";
 
+/* How often Weft has started in this process, and so in the others of its job: with Sessions, MPI
+ * can start again. The component is linked so that it is never unloaded, and this lasts. */
+static unsigned start_count;
+
 uint64_t weft_name_of(const ompi_proc_t *process)
 {
     return (uint64_t)process->super.proc_name.jobid << 32 | process->super.proc_name.vpid;
@@ -24,6 +28,29 @@ static struct notice_key second_card_key(uint64_t name)
     return key;
 }
 
+/* Other hosts go on answering with what a key first held, so each later start takes a new one. */
+static struct notice_key first_card_key(bool is_for_own_job)
+{
+    struct notice_key key;
+    if (is_for_own_job && start_count > 1) {
+        snprintf(key.text, sizeof(key.text), "%s.start%u", modex_key, start_count);
+    } else {
+        snprintf(key.text, sizeof(key.text), "%s", modex_key);
+    }
+    return key;
+}
+
+static int publish_first_card(void *bytes, size_t length)
+{
+    int result = 0;
+    OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, modex_key, bytes, length);
+    if (++start_count > 1 && result == OPAL_SUCCESS) {
+        struct notice_key key = first_card_key(true);
+        OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, key.text, bytes, length);
+    }
+    return result;
+}
+
 bool weft_directory_publish(enum weft_card_edition edition, struct weft_error *error)
 {
     struct weft_card card;
@@ -35,7 +62,7 @@ bool weft_directory_publish(enum weft_card_edition edition, struct weft_error *e
     }
     int result = 0;
     if (edition == WEFT_FIRST_CARD) {
-        OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, modex_key, bytes, length);
+        result = publish_first_card(bytes, length);
     } else {
         result =
             weft_notice_post(second_card_key(weft_name_of(ompi_proc_local())).text, bytes, length);
@@ -75,7 +102,8 @@ void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct w
     opal_process_name_t process = {.jobid = (uint32_t)(name >> 32), .vpid = (uint32_t)name};
     uint8_t *bytes = NULL;
     int result = 0;
-    OPAL_MODEX_RECV_STRING(result, modex_key, &process, &bytes, length);
+    struct notice_key key = first_card_key(process.jobid == OMPI_PROC_MY_NAME->jobid);
+    OPAL_MODEX_RECV_STRING(result, key.text, &process, &bytes, length);
     if (result != OPAL_SUCCESS || bytes == NULL) {
         weft_error_set(error, "it has published no Weft address. Install Weft on every host, and "
                               "start every process with --mca mtl weft.");
