@@ -55,36 +55,33 @@ static struct rank *rank_of(const struct weft_lane *lane)
 static void flush_held(struct weft_lane *lane)
 {
     struct rank *rank = rank_of(lane);
-    if (rank->held_link != NULL) {
-        rank->unwrapped.commit(rank->held_link, rank->held_header, rank->held_length,
-                               WEFT_SEND_NOW);
-    }
-    rank->held_link = NULL;
-    lane->holding = false;
+    lane->holding =
+        lane->holding && !rank->unwrapped.send(rank->held_link, rank->held_header, rank->held_bytes,
+                                               rank->held_length, WEFT_SEND_NOW);
 }
 
 static void *reserve_after_held(struct weft_link *link, size_t length)
 {
     flush_held(link->lane);
-    return rank_of(link->lane)->unwrapped.reserve(link, length);
+    return link->lane->holding ? NULL : rank_of(link->lane)->unwrapped.reserve(link, length);
 }
 
 static bool send_or_hold(struct weft_link *link, struct weft_header header, const void *payload,
                          size_t length, enum weft_urgency urgency)
 {
     struct rank *rank = rank_of(link->lane);
-    void *room = reserve_after_held(link, length);
-    if (room == NULL) {
+    flush_held(link->lane);
+    if (link->lane->holding) {
         return false;
     }
-    weft_copy(room, payload, length);
+    if (urgency == WEFT_SEND_NOW || length > sizeof(rank->held_bytes)) {
+        return rank->unwrapped.send(link, header, payload, length, urgency);
+    }
+    weft_copy(rank->held_bytes, payload, length);
     rank->held_link = link;
     rank->held_header = header;
     rank->held_length = length;
     link->lane->holding = true;
-    if (urgency == WEFT_SEND_NOW) {
-        flush_held(link->lane);
-    }
     return true;
 }
 

@@ -18,9 +18,10 @@ struct rank {
     struct weft_card card;
     /* For a lane that plays a network, and so holds packets back. */
     struct weft_lane_operations unwrapped;
-    struct weft_link *held_link; /* NULL unless a packet is reserved and not committed */
+    struct weft_link *held_link;
     struct weft_header held_header;
     size_t held_length;
+    char held_bytes[WEFT_MIN_PACKET_LIMIT];
 };
 
 /* A message is one number, repeated in each of its words. */

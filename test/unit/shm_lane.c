@@ -33,6 +33,7 @@ struct party {
     uint32_t sent[PARTIES];
     uint32_t received[PARTIES];
     uint64_t all_received;
+    bool replies;
     struct weft_event transfer_event; /* the latest */
 };
 
@@ -91,7 +92,7 @@ static struct party *open_party(uint64_t name)
     open_modex();
     struct party *party = &parties[name];
     struct weft_error error;
-    party->name = name;
+    *party = (struct party){.name = name};
     party->lane = weft_shm_open(&(struct weft_lane_setup){.settings = &settings,
                                                           .counters = &party->counters,
                                                           .name = name,
@@ -181,6 +182,10 @@ static bool poll_once(struct party *party)
     int count = party->lane->operations.poll(party->lane, events, BATCH, &worked);
     for (int index = 0; index < count; index++) {
         if (events[index].kind == WEFT_EVENT_PACKET) {
+            /* First, since a reply must not disturb the events that are still in use. */
+            if (party->replies) {
+                send_next(party, (uint64_t)events[index].header.source % PARTIES);
+            }
             check_packet(party, &events[index]);
         } else {
             party->transfer_event = events[index];
@@ -268,6 +273,52 @@ START_TEST(order_holds_from_the_inbox_to_a_ring_and_back)
 }
 END_TEST
 
+static void take_random_step(uint64_t *random, uint64_t count)
+{
+    struct party *party = &parties[random_below(random, count)];
+    uint64_t peer = (party->name + 1 + random_below(random, count - 1)) % count;
+    uint64_t choice = random_below(random, 100);
+    if (choice < 30) {
+        for (uint64_t burst = choice < 3 ? 20 : 1; burst > 0; burst--) {
+            send_next(party, peer);
+        }
+    } else if (choice < 97) {
+        party->replies = choice < 50;
+        poll_once(party);
+        party->replies = false;
+    } else {
+        /* It gives up its idle rings, whatever is still in them or in its own. */
+        clock_skew += 10 * WEFT_SECOND;
+        weft_shm_leave_idle_rings(weft_shm_of(party->lane));
+    }
+}
+
+/* Replies travel in the baton, while rings are left, taken again and taken by others. */
+START_TEST(order_holds_among_parties_that_all_talk_and_pause)
+{
+    for (uint64_t seed = 1; seed <= 12; seed++) {
+        uint64_t random = seed;
+        uint64_t count = 2 + seed % 3;
+        for (uint64_t name = 0; name < count; name++) {
+            open_party(name);
+        }
+        for (int step = 0; step < 10000; step++) {
+            take_random_step(&random, count);
+        }
+        for (uint64_t name = 0; name < count; name++) {
+            poll_until_quiet(&parties[name]);
+        }
+        for (uint64_t pair = 0; pair < count * count; pair++) {
+            ck_assert_uint_eq(parties[pair / count].received[pair % count],
+                              parties[pair % count].sent[pair / count]);
+        }
+        for (uint64_t name = 0; name < count; name++) {
+            close_party(&parties[name]);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_full_queue_refuses_and_its_reader_wakes_the_writer)
 {
     open_party(0);
@@ -281,6 +332,31 @@ START_TEST(a_full_queue_refuses_and_its_reader_wakes_the_writer)
         ck_assert_uint_eq(reader->received[1], sender->sent[0]);
         ck_assert(is_woken(sleep));
     }
+}
+END_TEST
+
+static void fill_the_inbox(struct party *sender)
+{
+    while (weft_segment_take_ring(weft_shm_of(reader->lane)->segment) >= 0) {
+    }
+    while (sender->lane->operations.reserve(link_to(sender, 0), 0) != NULL) {
+        sender->lane->operations.commit(sender->links[0], (struct weft_header){0}, 0,
+                                        WEFT_SEND_NOW);
+    }
+}
+
+/* The reader has never heard of this writer, and so has no doorbell of its to ring. */
+START_TEST(a_first_packet_that_finds_the_inbox_full_is_not_forgotten)
+{
+    open_party(0);
+    fill_the_inbox(open_party(1));
+    struct weft_sleep sleep = get_ready_to_sleep(open_party(2), true);
+    struct weft_event event;
+    bool worked = false;
+    while (reader->lane->operations.poll(reader->lane, &event, 1, &worked) > 0) {
+        reader->lane->operations.release(reader->lane);
+    }
+    ck_assert(is_woken(sleep) || sleep.timeout <= WEFT_MILLISECOND);
 }
 END_TEST
 
@@ -329,8 +405,7 @@ static void send_with_pauses(struct party *party)
     uint64_t random = party->name;
     while (party->sent[0] < PACKETS_FROM_EACH) {
         if (!send_next(party, 0)) {
-            /* The reader can wake only a writer that it has heard from. */
-            party->sent[0] > 0 ? sleep_if_ready(party) : (void)sched_yield();
+            sleep_if_ready(party);
         } else if (random_below(&random, 200) == 0) {
             fall_silent(party);
         }
@@ -502,6 +577,8 @@ END_TEST
 
 UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            a_full_queue_refuses_and_its_reader_wakes_the_writer,
+           a_first_packet_that_finds_the_inbox_full_is_not_forgotten,
+           order_holds_among_parties_that_all_talk_and_pause,
            a_packet_rings_the_doorbell_of_a_sleeper_only, every_sender_gets_a_turn_while_all_flood,
            more_busy_processes_than_rings_lose_no_packet_and_no_wake_up,
            the_receiver_copies_alone_while_the_sender_computes,

@@ -43,32 +43,35 @@ static size_t length_of(uint64_t name, uint32_t number)
     return number % 997 == 0 ? WEFT_QUEUE_PAYLOAD_LIMIT : random_below(&random, limit);
 }
 
+static void fill_and_publish(const struct weft_reservation *reservation, uint64_t name,
+                             uint32_t number)
+{
+    size_t length = length_of(name, number);
+    memset(reservation->payload, (uint8_t)(number + name), length);
+    weft_queue_publish(reservation, 0, name, (struct weft_header){.handle = number}, length);
+}
+
 static void *write_packets(void *argument)
 {
     const struct writer *task = argument;
     struct weft_queue_writer writer;
     weft_queue_writer_init(&writer, task->queue);
     for (uint32_t number = task->first; number < task->first + task->count; number++) {
-        size_t length = length_of(task->name, number);
-        size_t reserved = weft_min(length + number % 3, WEFT_QUEUE_PAYLOAD_LIMIT);
+        size_t reserved =
+            weft_min(length_of(task->name, number) + number % 3, WEFT_QUEUE_PAYLOAD_LIMIT);
         struct weft_reservation reservation;
         while (!(task->shared ? weft_queue_reserve_shared
                               : weft_queue_reserve_alone)(&writer, reserved, &reservation)) {
             sched_yield();
         }
-        memset(reservation.payload, (uint8_t)(number + task->name), length);
-        weft_queue_publish(&reservation, 0, task->name, (struct weft_header){.handle = number},
-                           length);
+        fill_and_publish(&reservation, task->name, number);
     }
     return NULL;
 }
 
-static void read_packet(struct weft_queue_reader *reader, uint32_t *next_numbers)
+static void take_packet(struct weft_queue_reader *reader, const struct weft_slot *slot,
+                        uint32_t *next_numbers)
 {
-    const struct weft_slot *slot = NULL;
-    while ((slot = weft_queue_peek(reader)) == NULL) {
-        sched_yield();
-    }
     const uint8_t *payload = weft_queue_take(reader, slot);
     UNIT_REQUIRE(slot->sender < MOST_WRITERS, "a packet from nobody");
     uint32_t number = next_numbers[slot->sender]++;
@@ -81,6 +84,15 @@ static void read_packet(struct weft_queue_reader *reader, uint32_t *next_numbers
     if (weft_queue_release_is_due(reader)) {
         weft_queue_release(reader);
     }
+}
+
+static void read_packet(struct weft_queue_reader *reader, uint32_t *next_numbers)
+{
+    const struct weft_slot *slot = NULL;
+    while ((slot = weft_queue_peek(reader)) == NULL) {
+        sched_yield();
+    }
+    take_packet(reader, slot, next_numbers);
 }
 
 static void pass_packets(struct weft_queue *queue, int writer_count)
@@ -171,5 +183,79 @@ START_TEST(the_last_free_ring_has_one_writer_at_a_time)
 }
 END_TEST
 
+/* Two rings and the baton between them */
+
+struct partner {
+    int number; /* also of the ring that it writes */
+    struct weft_baton_end baton;
+    struct weft_queue_writer writer;
+    struct weft_queue_reader reader;
+    uint32_t sent;
+    uint32_t received[MOST_WRITERS];
+    uint32_t batons_passed;
+};
+
+static bool send_to_partner(struct partner *self)
+{
+    struct weft_reservation reservation;
+    uint64_t name = (uint64_t)self->number;
+    if (!weft_queue_reserve_alone(&self->writer, length_of(name, self->sent), &reservation)) {
+        return false;
+    }
+    if (self->baton.ours != NULL) {
+        weft_baton_divert(&self->baton, &self->writer, self->number, &reservation);
+        self->batons_passed++;
+    }
+    fill_and_publish(&reservation, name, self->sent++);
+    return true;
+}
+
+static bool receive_from_partner(struct partner *self)
+{
+    const struct weft_slot *slot = weft_baton_peek(&self->baton, &self->reader, 1 - self->number);
+    if (slot == NULL) {
+        return false;
+    }
+    if (slot == self->baton.theirs) {
+        slot = weft_baton_take(&self->baton, &self->reader);
+    }
+    take_packet(&self->reader, slot, self->received);
+    return true;
+}
+
+/* In some stretches it only answers, and in others it runs ahead in bursts. */
+static void *talk(void *argument)
+{
+    struct partner *self = argument;
+    const uint32_t *received = &self->received[1 - self->number];
+    while (self->sent < PACKETS || *received < PACKETS) {
+        uint32_t lead = self->sent / 100 % 2 == 0 ? 1 : 20;
+        bool sent = self->sent < weft_min(*received + lead, PACKETS) && send_to_partner(self);
+        if (!receive_from_partner(self) && !sent) {
+            sched_yield();
+        }
+    }
+    return NULL;
+}
+
+START_TEST(the_baton_keeps_its_place_among_a_rings_packets)
+{
+    struct weft_segment *segment = map_segment();
+    static struct partner partners[2] = {{.number = 0}, {.number = 1}};
+    for (int number = 0; number < 2; number++) {
+        weft_queue_writer_init(&partners[number].writer, &segment->rings[number]);
+        weft_queue_reader_init(&partners[1 - number].reader, &segment->rings[number]);
+    }
+    weft_baton_open(&partners[0].baton, &segment->batons[0]);
+    weft_baton_join(&partners[1].baton, &segment->batons[0]);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, talk, &partners[1]), 0);
+    talk(&partners[0]);
+    pthread_join(thread, NULL);
+    ck_assert_uint_gt(partners[1].batons_passed, PACKETS / 100);
+}
+END_TEST
+
 UNIT_SUITE("shm queue", a_ring_carries_packets_whole_and_in_order,
-           an_inbox_keeps_each_writers_order, the_last_free_ring_has_one_writer_at_a_time)
+           an_inbox_keeps_each_writers_order, the_last_free_ring_has_one_writer_at_a_time,
+           the_baton_keeps_its_place_among_a_rings_packets)
