@@ -18,7 +18,7 @@ test_sim_seeds_LDADD = libweft-checked.a -lm
 
 check_PROGRAMS += test/sim/scenarios
 TESTS += test/sim/scenarios
-test_sim_scenarios_SOURCES = $(sim_sources) $(unit_harness) test/sim/scenarios.c
+test_sim_scenarios_SOURCES = $(sim_sources) $(unit_harness) test/sim/malformed.c test/sim/scenarios.c
 test_sim_scenarios_CPPFLAGS = $(checked_cppflags)
 test_sim_scenarios_CFLAGS = $(checked_cflags)
 test_sim_scenarios_LDFLAGS = $(sim_ldflags)

@@ -11,7 +11,7 @@ struct packet {
     uint64_t due;
     struct weft_header header;
     size_t length;
-    char misalignment;
+    bool is_forged; /* and a byte that misaligns the payload */
     char payload[];
 };
 
@@ -227,6 +227,20 @@ bool sim_lane_has_settled(const struct sim_message *message)
     return channels[message->sender][message->receiver].settled >= message->last_packet;
 }
 
+void sim_lane_forge(int sender, int receiver, struct weft_header header, const void *payload,
+                    size_t length)
+{
+    struct channel *channel = &channels[sender][receiver];
+    struct packet *packet = test_allocate(sizeof(*packet) + length);
+    *packet =
+        (struct packet){.due = sim.now, .header = header, .length = length, .is_forged = true};
+    memcpy(packet->payload, payload, length);
+    weft_list_append(&channel->flying, &packet->link);
+    channel->given++;
+    channel->settled++;
+    sim.ranks[receiver].was_lied_to = true;
+}
+
 /* Transfers */
 
 static struct errand *begin_errand(struct weft_link *link, struct weft_transfer *transfer,
@@ -382,7 +396,9 @@ static bool report_packet(struct sim_lane *lane, int peer, struct weft_event *ev
                                  .link = link,
                                  .payload = packet->payload,
                                  .header = packet->header};
-    sim_model_packet_arrived(peer, lane->rank->number, packet->header);
+    if (!packet->is_forged) {
+        sim_model_packet_arrived(peer, lane->rank->number, packet->header);
+    }
     return true;
 }
 

@@ -86,6 +86,7 @@ struct sim_rank {
     uint64_t receives_ended;
     uint64_t events;    /* in the present progress call */
     uint64_t broken_at; /* when its lanes report a break; 0 for never */
+    bool was_lied_to;
     bool failure_noticed;
     uint64_t asleep_until;
     size_t bytes_to_self;
@@ -163,6 +164,9 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
 bool sim_lane_wakes(const struct sim_rank *rank);
 /* Whether the message's packets will arrive even if its sender never calls again. */
 bool sim_lane_has_settled(const struct sim_message *message);
+/* Makes `sender` send a packet that its engine never made, and that the model does not hear of. */
+void sim_lane_forge(int sender, int receiver, struct weft_header header, const void *payload,
+                    size_t length);
 /* Makes the network empty, and frees what was in it. */
 void sim_lane_reset(void);
 

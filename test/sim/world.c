@@ -185,7 +185,7 @@ void sim_notice_failure(struct sim_rank *failed)
     if (failed->failure_noticed || !sim_has_failed(failed)) {
         return;
     }
-    SIM_REQUIRE(allocations.refusals > 0 || failed->broken_at != 0,
+    SIM_REQUIRE(allocations.refusals > 0 || failed->broken_at != 0 || failed->was_lied_to,
                 "an engine failed for no reason: %s", sim.last_log);
     failed->failure_noticed = true;
     SIM_REQUIRE(sim.logged == ++sim.failures, "a failure was not logged exactly once");
