@@ -12,7 +12,7 @@ export CASES=$PROGRAMS/weft-cases # harness/harness.h gives its command line.
 # The cases that every lane, provider and setting must pass; a few seconds' work.
 CORE_CASES=(sizes datatypes modes matching probes cancel truncation communicators collectives
     traffic finalize 'cm.*buffered*' -communicators.as_many_as_ob1 '-traffic.soak*')
-LONG_CASES=(huge communicators.as_many_as_ob1 'traffic.soak*')
+LONG_CASES=(huge 'cm.derived*' communicators.as_many_as_ob1 'traffic.soak*')
 REST_OF_MPI_CASES=(dynamic '-dynamic.child*' windows files partitioned)
 
 fail() {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # All of point-to-point on each lane, with default settings.
 
-check self run_cases self "${CORE_CASES[@]}" 'cm.derived*'
+check self run_cases self "${CORE_CASES[@]}"
 check shm run_cases shm "${CORE_CASES[@]}"
 check ofi_loopback run_cases ofi_loopback "${CORE_CASES[@]}"
 check two_hosts --hosts 2 run_cases two_hosts "${CORE_CASES[@]}"
