@@ -10,6 +10,8 @@ from pathlib import Path
 from .model import BenchError, Point, Setup
 
 PROGRAM_SOURCES = Path(__file__).resolve().parent.parent / "program"
+# Open MPI 5 would also hand the shorter name, mca_base_component_path, to PMIx.
+COMPONENT_PATH = "opal_mca_base_component_path"
 PREFIX_OPTIONS = {"ompi5": "--ompi5 or OMPI5_PREFIX", "mpich": "--mpich or MPICH_PREFIX"}
 
 
@@ -72,7 +74,7 @@ class Peer:
 
     def describe(self) -> str:
         options = [f"--mca {name} {value}" for name, value in self.parameters
-                   if name != "mca_base_component_path"]
+                   if name != COMPONENT_PATH]
         return f"{self.installation.version()}: `{' '.join([*options, *self.environment])}`"
 
     def obstacle(self, setup: Setup, point: Point) -> str | None:
@@ -92,7 +94,7 @@ class Peer:
         parameters = dict(self.parameters)
         for setting in settings:
             name, _, value = (part.strip() for part in setting.partition("="))
-            known = _parameter_names(self.installation, parameters["mca_base_component_path"])
+            known = _parameter_names(self.installation, parameters[COMPONENT_PATH])
             full_name = next((each for each in (f"mtl_weft_{name}", name) if each in known), None)
             if full_name is None or not value:
                 raise BenchError(f"'{setting}' is not NAME=VALUE for an MCA parameter; "
@@ -107,7 +109,7 @@ def _parameter_names(installation: Installation, component_path: str) -> frozens
     """Open MPI ignores a misspelt parameter, which would make a variant equal the default."""
     ompi_info = Path(installation.mpirun).with_name("ompi_info")
     listing = output_of(ompi_info, "--all", "--parsable", environment={
-        "OMPI_MCA_mca_base_component_path": component_path, "OMPI_MCA_mtl": "weft"})
+        f"OMPI_MCA_{COMPONENT_PATH}": component_path, "OMPI_MCA_mtl": "weft"})
     return frozenset(re.findall(r":param:(\w+):", listing))
 
 
@@ -116,7 +118,7 @@ def weft_peer(build: Path, name: str = "weft") -> Peer:
     if not (component / "mca_mtl_weft.so").exists():
         raise BenchError(f"{component} has no mca_mtl_weft.so; run make in {build} first")
     return Peer(name, Installation.of_build(build),
-                (("mca_base_component_path", f"{component}:SYSTEM_DEFAULT"), ("mtl", "weft")))
+                ((COMPONENT_PATH, f"{component}:SYSTEM_DEFAULT"), ("mtl", "weft")))
 
 
 _STOCK = (("pml", "cm"), ("mtl", "ofi"), ("mtl_ofi_provider_include", "tcp;ofi_rxm"))

@@ -63,7 +63,8 @@ def rail_jobs() -> list[Job]:
 
     shaped = ("2gbit,2gbit", "3gbit,1gbit", "1gbit,3gbit", "2gbit,1gbit,1gbit")
     # The last two pairs compare Weft with itself: without the extra rails and with them.
-    return ([job(links, points("stream", MIB), 1, DEBIAN_PEERS) for links in shaped]
+    return ([job(links, points("stream", MIB), 1, ("stock", *STRONG_PEERS))
+             for links in shaped]
             + [job(links, points("latency stream", MIB), 1, ())
                for links in ("3gbit", "3gbit,20mbit")]
             + [job(links, points("latency", 8, KIB), 3, ())
