@@ -66,6 +66,8 @@ bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setu
                        struct weft_error *error);
 /* For an engine with a network lane, before that lane has a peer. Call it outside the lock. */
 bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error);
+/* Makes it `multithreaded` from now on. Call it outside the lock, while only one thread uses it. */
+void weft_driver_admit_threads(struct weft_driver *driver);
 /* Drains the engine, for a limited time, and ends the helper. */
 void weft_driver_stop(struct weft_driver *driver);
 

@@ -17,6 +17,16 @@ bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setu
     return weft_sleepers_open(&driver->sleepers, error);
 }
 
+void weft_driver_admit_threads(struct weft_driver *driver)
+{
+    if (!driver->setup.multithreaded) {
+        weft_driver_lock(driver); /* against the helper */
+        driver->setup.multithreaded = true;
+        driver->locking = true;
+        weft_driver_release(driver);
+    }
+}
+
 void weft_driver_stop(struct weft_driver *driver)
 {
     weft_helper_stop(driver);

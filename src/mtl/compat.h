@@ -70,6 +70,12 @@ static inline bool weft_convertor_is_on_device(opal_convertor_t *convertor)
     return opal_convertor_on_device(convertor);
 }
 
+/* mtl_init hears only MPI_Init's thread level, and a later session may ask for more. */
+static inline bool weft_has_multithreaded_session(void)
+{
+    return opal_using_threads();
+}
+
 static inline bool weft_is_fault_tolerant(void)
 {
 #if OPAL_ENABLE_FT_MPI
@@ -116,6 +122,11 @@ static inline bool weft_has_accelerator(void)
 static inline bool weft_convertor_is_on_device(opal_convertor_t *convertor)
 {
     return convertor->flags & (CONVERTOR_CUDA | CONVERTOR_CUDA_UNIFIED);
+}
+
+static inline bool weft_has_multithreaded_session(void)
+{
+    return false;
 }
 
 static inline bool weft_is_fault_tolerant(void)

@@ -126,6 +126,10 @@ static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *com
                  weft.label, WEFT_MAX_COMMUNICATOR_INDEX);
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
+    /* A session can do nothing before it has made a communicator. */
+    if (weft_has_multithreaded_session()) {
+        weft_driver_admit_threads(&weft.driver);
+    }
     weft_driver_enter(&weft.driver);
     struct weft_context *context =
         weft_engine_open_context(weft.driver.engine, weft_context_id(communicator));

@@ -4,6 +4,7 @@
  */
 #include "harness/data.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #if OMPI_MAJOR_VERSION >= 5
@@ -37,6 +38,51 @@ static void use_communicators(MPI_Session session)
     }
 }
 
+static void join_halves(void)
+{
+    MPI_Group everyone;
+    MPI_Group halves[2];
+    MPI_Comm bridge;
+    MPI_Comm_group(job.comm, &everyone);
+    for (int half = 0; half < 2; half++)
+        MPI_Group_range_incl(everyone, 1, (int[][3]){{half, job.size - 1, 2}}, &halves[half]);
+    MPI_Intercomm_create_from_groups(halves[job.rank % 2], 0, halves[1 - job.rank % 2], 0, "halves",
+                                     MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &bridge);
+    exchange_with_all(bridge, 100);
+    exchange_with_all(bridge, LARGEST_TYPICAL_SIZE);
+    MPI_Comm_free(&bridge);
+    MPI_Group_free(&halves[0]);
+    MPI_Group_free(&halves[1]);
+    MPI_Group_free(&everyone);
+}
+
+static void *exchange_repeatedly(void *comm)
+{
+    for (int round = 0; round < 2000; round++)
+        exchange_with_all(*(MPI_Comm *)comm, 24);
+    return NULL;
+}
+
+/* The session that is already open did not ask for threads. */
+static void use_threads_in_second_session(void)
+{
+    MPI_Info info;
+    MPI_Session session;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "thread_level", "MPI_THREAD_MULTIPLE");
+    MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Info_free(&info);
+    MPI_Comm ours = create_from_set(session, "mpi://WORLD", "ours");
+    MPI_Comm theirs = create_from_set(session, "mpi://WORLD", "theirs");
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, exchange_repeatedly, &theirs) == 0);
+    exchange_repeatedly(&ours);
+    pthread_join(thread, NULL);
+    MPI_Comm_free(&theirs);
+    MPI_Comm_free(&ours);
+    MPI_Session_finalize(&session);
+}
+
 static void check_carrier(void)
 {
     unsigned long long sent = 0;
@@ -55,8 +101,12 @@ static void run_session(bool is_last)
     if (is_last)
         open_counters();
     use_communicators(session);
-    if (is_last)
+    if (job.size > 1)
+        join_halves();
+    if (is_last) {
+        use_threads_in_second_session();
         check_carrier();
+    }
 
     /* No barrier stands between this send and the end of the session. */
     if (job.rank == 0)

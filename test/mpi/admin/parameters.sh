@@ -8,7 +8,7 @@ run_verbose_job() {
 }
 
 expect_refusal() {
-    expect_failure output mpirun_weft -n 2 "${@:2}" "$CASES" cancel
+    expect_failure output mpirun_weft -n 1 "${@:2}" "$CASES" cancel
     expect_text output "$1"
     expect_text output '^case-started' 0
 }
@@ -105,3 +105,7 @@ manual_agrees_with_the_table() {
     ! grep -vxF -f names -e mtl_weft_priority mentioned || fail "the manual invents these names"
 }
 check manual manual_agrees_with_the_table
+
+if [[ $OMPI_VERSION != 4.* ]]; then
+    check fault_tolerance expect_refusal 'fault-tolerant mode.*--mca pml ob1' --with-ft ulfm
+fi
