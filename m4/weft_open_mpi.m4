@@ -30,6 +30,8 @@ AC_DEFUN([_WEFT_OPEN_MPI_SERIES], [
     AC_MSG_RESULT([${OMPI_VERSION:-none}])
     AS_CASE([$OMPI_VERSION],
         [4.1.*], [OMPI_SERIES=4.1],
+        [5.0.@<:@0-6@:>@ | 5.0.@<:@0-6@:>@@<:@a-z@:>@*],
+            [AC_MSG_ERROR([Weft needs 5.0.7 or later in this series of Open MPI, not $OMPI_VERSION: set MPICC to another mpicc])],
         [5.0.*], [OMPI_SERIES=5.0],
         [""], [AC_MSG_ERROR([$MPICC is not Open MPI's: set MPICC to the one that is])],
         [AC_MSG_ERROR([Weft needs Open MPI 4.1 or 5.0, not $OMPI_VERSION: set MPICC to another mpicc])])

@@ -49,5 +49,8 @@ void weft_log(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    fprintf(stderr, "weft: %s\n", text);
+    /* Newer C libraries write an fprintf to stderr in small pieces. */
+    char line[PIPE_BUF];
+    snprintf(line, sizeof(line), "weft: %s\n", text);
+    fputs(line, stderr);
 }
