@@ -61,24 +61,27 @@ bool weft_lanes_open(struct weft_error *error)
     return weft_directory_publish(WEFT_FIRST_CARD, error);
 }
 
-static bool any_is_remote(ompi_proc_t **processes, size_t count)
+/* It looks at every process known, since Open MPI 5.0 announces new ones with a count of zero. */
+static bool knows_remote_job(void)
 {
+    size_t count = 0;
+    bool found = false;
+    ompi_proc_t **processes = ompi_proc_all(&count);
     for (size_t index = 0; index < count; index++) {
-        if (processes[index]->super.proc_name.jobid != OMPI_PROC_MY_NAME->jobid &&
-            !OPAL_PROC_ON_LOCAL_NODE(processes[index]->super.proc_flags)) {
-            return true;
-        }
+        found |= processes[index]->super.proc_name.jobid != OMPI_PROC_MY_NAME->jobid &&
+                 !OPAL_PROC_ON_LOCAL_NODE(processes[index]->super.proc_flags);
+        OBJ_RELEASE(processes[index]);
     }
-    return false;
+    free(processes);
+    return found;
 }
 
-bool weft_lanes_extend(ompi_proc_t **processes, size_t count, struct weft_error *error)
+bool weft_lanes_extend(struct weft_error *error)
 {
     static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
     bool succeeded = true;
     pthread_mutex_lock(&opening);
-    if (weft.lanes[WEFT_LANE_OFI] == NULL && allows_lane(WEFT_LANE_OFI) &&
-        any_is_remote(processes, count)) {
+    if (weft.lanes[WEFT_LANE_OFI] == NULL && allows_lane(WEFT_LANE_OFI) && knows_remote_job()) {
         succeeded =
             open_lane(WEFT_LANE_OFI, error) && weft_directory_publish(WEFT_SECOND_CARD, error);
         report_lanes();

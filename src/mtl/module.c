@@ -98,8 +98,10 @@ static int finalize(mca_mtl_base_module_t *mtl)
 static int add_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_t **processes)
 {
     (void)mtl;
+    (void)count;
+    (void)processes;
     struct weft_error error;
-    if (!weft_lanes_extend(processes, count, &error)) {
+    if (!weft_lanes_extend(&error)) {
         weft_stop_job(&error);
     }
     weft_takeover_begin();

@@ -28,7 +28,7 @@ _Noreturn void weft_stop_job(const struct weft_error *error);
 /* lanes.c */
 bool weft_lanes_open(struct weft_error *error);
 /* A one-host job opens the network only when spawn or connect gives it a peer elsewhere. */
-bool weft_lanes_extend(ompi_proc_t **processes, size_t count, struct weft_error *error);
+bool weft_lanes_extend(struct weft_error *error);
 
 /* directory.c */
 enum weft_card_edition {
