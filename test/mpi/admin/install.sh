@@ -55,7 +55,8 @@ check tarball tarball_installs_for_the_system
 
 package_installs_and_purges() {
     unpack_release
-    DEB_BUILD_OPTIONS='noopt noautodbgsym parallel=2 terse' dpkg-buildpackage --build=binary --no-sign
+    DEB_BUILD_OPTIONS='noopt noautodbgsym parallel=2 terse' dpkg-buildpackage --build=binary --no-sign \
+        --ignore-builtin-builddeps
     overlay_system
     dpkg --install --no-triggers ../weft_*.deb
     run_installed --mca mtl weft
