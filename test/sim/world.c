@@ -261,15 +261,16 @@ static void end_rank(struct sim_rank *rank)
                 "a lane outlived its engine");
 }
 
-/* A rank leaves once it has drained and every envelope has arrived. The others must finish without
- * it. */
+/* A rank leaves once it has drained and every eager message has left its sender, as it would after
+ * a barrier. The others must finish without it. */
 static bool finalize(struct sim_rank *rank)
 {
     if (!weft_list_is_empty(&rank->operations)) {
         return false;
     }
     rank->asleep_until = 0;
-    if (!weft_engine_drain(rank->engine) || (sim.envelopes_on_their_way > 0 && sim.failures == 0)) {
+    if (!weft_engine_drain(rank->engine) ||
+        (sim.envelopes_on_their_way + sim.open_eager_sends > 0 && sim.failures == 0)) {
         return false;
     }
     end_rank(rank);

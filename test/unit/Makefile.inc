@@ -24,6 +24,7 @@ test_unit_core_SOURCES = $(unit_harness) $(allocation_sources) $(clock_sources) 
     test/unit/card.c \
     test/unit/match_model.c \
     test/unit/match_scale.c \
+    test/unit/strided.c \
     test/unit/table.c
 test_unit_core_CPPFLAGS = $(checked_cppflags)
 test_unit_core_CFLAGS = $(checked_cflags)

@@ -273,6 +273,31 @@ START_TEST(order_holds_from_the_inbox_to_a_ring_and_back)
 }
 END_TEST
 
+static void send_until_on_a_ring(struct party *party, uint64_t name)
+{
+    while (weft_shm_link_of(link_to(party, name))->ring < 0) {
+        UNIT_REQUIRE(send_next(party, name), "no room");
+    }
+}
+
+/* The reader is still at the start of the first ring when the baton names the start of the second.
+ */
+START_TEST(a_baton_waits_for_the_ring_that_it_belongs_to)
+{
+    open_party(0);
+    open_party(1);
+    for (uint64_t name = 0; name < 2; name++) {
+        struct party *sender = &parties[name];
+        send_until_on_a_ring(sender, 1 - name);
+        fall_silent(sender);
+        send_until_on_a_ring(sender, 1 - name);
+        ck_assert(send_next(sender, 1 - name));
+        poll_until_quiet(&parties[1 - name]);
+        ck_assert_uint_eq(parties[1 - name].received[name], sender->sent[1 - name]);
+    }
+}
+END_TEST
+
 static void take_random_step(uint64_t *random, uint64_t count)
 {
     struct party *party = &parties[random_below(random, count)];
@@ -579,6 +604,7 @@ UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            a_full_queue_refuses_and_its_reader_wakes_the_writer,
            a_first_packet_that_finds_the_inbox_full_is_not_forgotten,
            order_holds_among_parties_that_all_talk_and_pause,
+           a_baton_waits_for_the_ring_that_it_belongs_to,
            a_packet_rings_the_doorbell_of_a_sleeper_only, every_sender_gets_a_turn_while_all_flood,
            more_busy_processes_than_rings_lose_no_packet_and_no_wake_up,
            the_receiver_copies_alone_while_the_sender_computes,
