@@ -15,3 +15,4 @@ for layout in self shm two_hosts mixed; do
     check "threads_$layout" --hosts 2 run_cases "$layout" --threads threads
 done
 check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads
+check core_with_locks run_cases shm --threads "${CORE_CASES[@]}"

@@ -27,5 +27,8 @@ check unknown_provider refuses_once 'mtl_weft_provider_include' -n 2 --mca mtl_w
     --mca mtl_weft_provider_include nonesuch
 check every_provider_excluded --hosts 2 refuses 'mtl_weft_provider_exclude' --host host0,host1 \
     --mca mtl_weft_provider_exclude net,tcp,udp,sockets,shm
+check no_lane_on_one_host refuses 'mtl_weft_lanes' -n 2 --mca mtl_weft_lanes self
+check no_lane_between_hosts --hosts 2 refuses 'mtl_weft_lanes' --host host0,host1 \
+    --mca mtl_weft_lanes self,shm
 check event_count_too_small refuses_once '1 to 4096' -n 2 --mca mtl_weft_progress_event_count 0
 check event_count_too_large refuses '1 to 4096' -n 2 --mca mtl_weft_progress_event_count 4097
