@@ -3,8 +3,8 @@
 
 #include "weft/wire.h"
 
-/* Of memcpy on data that is not all in the nearest cache. */
-#define COPY_BANDWIDTH 20.0
+/* Of memcpy on data that is in a cache. */
+#define COPY_BANDWIDTH 40.0
 /* Past this, unexpected messages would use up a peer's credit in a few sends. */
 #define MOST_EAGER_LIMIT (256 * WEFT_KIB)
 #define MOST_HEAD_START (32 * WEFT_KIB)
@@ -50,15 +50,14 @@ static size_t find_eager_limit(const struct weft_model *model)
     return limit;
 }
 
-/* Advertised speeds flatter rails that share a core or a bus, so the search starts only where a
- * single rail would need a rendezvous anyway. */
-static size_t find_multi_rail_threshold(struct weft_model model, size_t eager_setting)
+/* The first size at which all rails beat the best that one can do. */
+static size_t find_multi_rail_threshold(struct weft_model model)
 {
-    model.multi_rail_threshold = SIZE_MAX;
-    size_t size = eager_setting != 0 ? eager_setting : find_eager_limit(&model);
     model.multi_rail_threshold = 0;
+    size_t size = WEFT_LEAST_EAGER_LIMIT;
     while (size < WEFT_MAX_EAGER_LIMIT &&
-           !is_faster(&model, WEFT_PROTOCOL_STRIPED, WEFT_PROTOCOL_RENDEZVOUS, size + 1)) {
+           !(is_faster(&model, WEFT_PROTOCOL_STRIPED, WEFT_PROTOCOL_RENDEZVOUS, size + 1) &&
+             is_faster(&model, WEFT_PROTOCOL_STRIPED, WEFT_PROTOCOL_EAGER, size + 1))) {
         size *= 2;
     }
     return size + 1;
@@ -69,10 +68,9 @@ struct weft_model weft_model_build(struct weft_network network,
 {
     struct weft_model model = {.network = network, .multi_rail_threshold = SIZE_MAX};
     if (network.rail_count > 1) {
-        model.multi_rail_threshold =
-            settings->multi_rail_threshold != 0
-                ? settings->multi_rail_threshold
-                : find_multi_rail_threshold(model, settings->ofi_eager_limit);
+        model.multi_rail_threshold = settings->multi_rail_threshold != 0
+                                         ? settings->multi_rail_threshold
+                                         : find_multi_rail_threshold(model);
     }
     /* Only a rendezvous is striped, so a low threshold brings the eager limit down with it. */
     model.eager_limit = settings->ofi_eager_limit != 0

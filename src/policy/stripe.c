@@ -9,7 +9,8 @@
 #define SAMPLES_TO_MEASURE 3
 #define WEIGHT_OF_SAMPLE 0.125
 
-#define NEGLIGIBLE_SHARE 0.08
+/* A piece that is half delivered counts as whole, so estimates can be out by a piece's time. */
+#define NEGLIGIBLE_SHARE 0.125
 
 /* What is outstanding must outlast a peer's time slice, yet it delays the packets behind it. */
 #define WINDOW_TIME (6 * WEFT_MILLISECOND)
@@ -17,7 +18,7 @@
 #define MOST_WINDOW (8 * WEFT_MIB)
 /* Providers search their posted receives one by one. */
 #define MOST_PIECES 32
-#define PIECES_PER_WINDOW 4
+#define PIECES_PER_WINDOW 8
 #define LEAST_PIECE (8 * WEFT_KIB)
 
 void weft_flow_request(struct weft_flow *flow, size_t length, uint64_t now)
@@ -82,55 +83,61 @@ static size_t window_of(const struct weft_flow *flow)
     return weft_min(weft_max((size_t)(flow->rate * WINDOW_TIME), LEAST_WINDOW), MOST_WINDOW);
 }
 
-static struct weft_piece cut_piece(const struct weft_flow *const *flows, int index, size_t share,
-                                   size_t remaining)
+static size_t cut_length(const struct weft_flow *flow, size_t share, size_t remaining)
 {
-    const struct weft_flow *flow = flows[index];
-    size_t window = window_of(flow);
-    if (flow->outstanding >= window || flow->pieces >= MOST_PIECES) {
-        return (struct weft_piece){index, 0};
-    }
-    size_t length = weft_min(weft_max(share, LEAST_PIECE), window / PIECES_PER_WINDOW);
-    return (struct weft_piece){index, length + LEAST_PIECE > remaining ? remaining : length};
+    size_t length = weft_min(weft_max(share, LEAST_PIECE), window_of(flow) / PIECES_PER_WINDOW);
+    return length + LEAST_PIECE > remaining ? remaining : length;
 }
 
-static const struct weft_flow *find_fastest(const struct weft_flow *const *flows, int count)
+static struct weft_piece piece_if_room(const struct weft_flow *const *flows, int index,
+                                       size_t length)
 {
-    const struct weft_flow *fastest = NULL;
+    const struct weft_flow *flow = flows[index];
+    bool has_room = flow->outstanding < window_of(flow) && flow->pieces < MOST_PIECES;
+    return (struct weft_piece){index, has_room ? length : 0};
+}
+
+/* Returns -1 if none is measured. */
+static int find_fastest(const struct weft_flow *const *flows, int count)
+{
+    int fastest = -1;
     for (int index = 0; index < count; index++) {
         if (weft_flow_is_measured(flows[index]) &&
-            (fastest == NULL || flows[index]->rate > fastest->rate)) {
-            fastest = flows[index];
+            (fastest < 0 || flows[index]->rate > flows[fastest]->rate)) {
+            fastest = index;
         }
     }
     return fastest;
 }
 
-static double backlog_time(const struct weft_flow *flow)
+/* Until it has delivered what is outstanding and `length` more. */
+static double time_for(const struct weft_flow *flow, size_t length)
 {
-    return (double)flow->outstanding / flow->rate;
+    return (double)(flow->outstanding + length) / flow->rate;
 }
 
 struct weft_piece weft_stripe_next(const struct weft_flow *const *flows, int count,
                                    size_t remaining)
 {
-    const struct weft_flow *fastest = find_fastest(flows, count);
-    if (fastest == NULL) {
-        return cut_piece(flows, 0, remaining, remaining);
+    int fastest = find_fastest(flows, count);
+    if (fastest < 0) {
+        return piece_if_room(flows, 0, cut_length(flows[0], remaining, remaining));
     }
-    int soonest = -1;
+    int soonest = fastest;
     double bytes = (double)remaining;
     double rate = 0;
     for (int index = 0; index < count; index++) {
-        const struct weft_flow *flow = flows[index];
-        if (!weft_flow_is_negligible(flow, fastest)) {
-            bytes += (double)flow->outstanding;
-            rate += flow->rate;
-            if (soonest < 0 || backlog_time(flow) < backlog_time(flows[soonest])) {
-                soonest = index;
-            }
+        if (!weft_flow_is_negligible(flows[index], flows[fastest])) {
+            bytes += (double)flows[index]->outstanding;
+            rate += flows[index]->rate;
+            soonest = time_for(flows[index], 0) < time_for(flows[soonest], 0) ? index : soonest;
         }
     }
-    double share = (bytes / rate - backlog_time(flows[soonest])) * flows[soonest]->rate;
-    return cut_piece(flows, soonest, share > 0 ? (size_t)share : 0, remaining);
+    double share = (bytes / rate - time_for(flows[soonest], 0)) * flows[soonest]->rate;
+    size_t length = cut_length(flows[soonest], share > 0 ? (size_t)share : 0, remaining);
+    /* Even the smallest piece can be too much for a slow flow. */
+    if (time_for(flows[soonest], length) > time_for(flows[fastest], remaining)) {
+        return piece_if_room(flows, fastest, cut_length(flows[fastest], remaining, remaining));
+    }
+    return piece_if_room(flows, soonest, length);
 }

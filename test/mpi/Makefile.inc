@@ -61,6 +61,8 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/partitioned.c \
     test/mpi/cases/finalize.c
 
+include test/mpi/network/Makefile.inc
+
 test/mpi/config.sh: Makefile
 	$(AM_V_GEN)$(MKDIR_P) test/mpi && printf "%s='%s'\n" MPICC '$(MPICC)' MPIRUN '$(MPIRUN)' \
 	    OMPI_INFO '$(OMPI_INFO)' OMPI_VERSION '$(OMPI_VERSION)' >$@

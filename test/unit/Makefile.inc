@@ -35,6 +35,11 @@ check_PROGRAMS += test/unit/product
 TESTS += test/unit/product
 test_unit_product_SOURCES = $(unit_harness) \
     test/unit/list.c \
+    test/unit/model.c \
+    test/unit/ofi_frame.c \
+    test/unit/ofi_nic.c \
+    test/unit/ofi_pairing.c \
+    test/unit/stripe.c \
     test/unit/settings.c
 test_unit_product_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS) $(FABRIC_CFLAGS) \
     $(HWLOC_CFLAGS)

@@ -6,6 +6,8 @@
 
 #include "lane/ofi/state.h"
 
+#define PULLS_PER_FRAME 8
+
 static struct weft_ofi_transfer *create_transfer(struct weft_ofi_link *link,
                                                  const struct weft_transfer *transfer,
                                                  enum weft_event_kind ending)
@@ -41,7 +43,7 @@ void weft_ofi_transfers_destroy(struct weft_list *transfers)
 /* NULL has failed the lane. */
 static struct weft_ofi_chunk *create_chunk(struct weft_ofi_path *path, struct weft_ofi_chunk wanted)
 {
-    struct weft_ofi_chunk *chunk = wanted.base != NULL ? malloc(sizeof(*chunk)) : NULL;
+    struct weft_ofi_chunk *chunk = malloc(sizeof(*chunk));
     if (chunk == NULL) {
         weft_ofi_fail_for_memory(path->link->lane);
         return NULL;
@@ -74,13 +76,35 @@ void weft_ofi_chunks_destroy(struct weft_list *chunks)
     }
 }
 
-static char *probe_memory(struct weft_ofi_lane *lane, bool for_receiving)
+/* SplitMix64. A provider matches on the tag alone, whoever sent it, so tags come from secrets. */
+static uint64_t make_tag(uint64_t seed, uint64_t number)
 {
+    uint64_t value = seed + number * UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return (value ^ (value >> 31)) >> (64 - WEFT_OFI_TAG_BITS);
+}
+
+/* Both ends work out the same tag, so that PROBE need only count. */
+static struct weft_ofi_chunk *create_probe(struct weft_ofi_path *path,
+                                           enum weft_ofi_operation_kind kind, uint32_t number)
+{
+    struct weft_ofi_lane *lane = path->link->lane;
+    bool receives = kind == WEFT_OFI_RECEIVE_CHUNK;
     if (lane->probe_memory == NULL) {
         lane->probe_memory = calloc(2, WEFT_OFI_PROBE_SIZE);
     }
-    return lane->probe_memory != NULL && for_receiving ? lane->probe_memory + WEFT_OFI_PROBE_SIZE
-                                                       : lane->probe_memory;
+    if (lane->probe_memory == NULL) {
+        weft_ofi_fail_for_memory(lane);
+        return NULL;
+    }
+    uint64_t sender_rail = (uint64_t)(receives ? path->remote : path->rail->index);
+    uint64_t seed = lane->card.secret ^ path->link->secret;
+    return create_chunk(path, (struct weft_ofi_chunk){
+                                  .operation.kind = kind,
+                                  .base = lane->probe_memory + (receives ? WEFT_OFI_PROBE_SIZE : 0),
+                                  .length = weft_min(WEFT_OFI_PROBE_SIZE, path->rail->chunk_limit),
+                                  .tag = make_tag(seed, sender_rail << 32 | number)});
 }
 
 void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
@@ -93,7 +117,10 @@ void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
         /* Where there is no choice of path the time is withheld, and the window stays wide. */
         weft_flow_deliver(&path->flow, chunk->length,
                           link->measuring.inbound != NULL ? link->lane->now : 0);
-        weft_ofi_activate(link);
+        /* While plenty is under way, pulls can wait to share a frame. */
+        if (path->flow.pieces < PULLS_PER_FRAME || path->flow.pieces % PULLS_PER_FRAME == 0) {
+            weft_ofi_activate(link);
+        }
     }
     struct weft_ofi_transfer *transfer = chunk->transfer;
     if (transfer != NULL) {
@@ -148,32 +175,44 @@ static struct weft_ofi_transfer *find_offer(struct weft_ofi_link *link, struct w
     return offer;
 }
 
+static bool queue_chunk(struct weft_ofi_chunk *chunk)
+{
+    if (chunk != NULL) {
+        weft_list_append(&chunk->operation.path->chunks, &chunk->operation.entry);
+        weft_ofi_activate(chunk->operation.path->link);
+    }
+    return chunk != NULL;
+}
+
 void weft_ofi_take_pull(struct weft_ofi_link *link, struct weft_ofi_pull pull)
 {
     struct weft_ofi_path *path =
         weft_ofi_link_path(link, pull.ends.sender_rail, pull.ends.receiver_rail);
-    struct weft_ofi_transfer *offer = pull.key != 0 ? find_offer(link, pull) : NULL;
-    if (path == NULL || pull.length == 0 || pull.length > path->rail->chunk_limit ||
-        (pull.key != 0 ? offer == NULL : pull.length > WEFT_OFI_PROBE_SIZE)) {
+    struct weft_ofi_transfer *offer = find_offer(link, pull);
+    if (path == NULL || offer == NULL || pull.length == 0 ||
+        pull.length > path->rail->chunk_limit) {
         weft_ofi_fail_for_record(link);
         return;
     }
-    struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_SEND_CHUNK,
-                                    .transfer = offer,
-                                    .base = offer != NULL ? offer->base + pull.offset
-                                                          : probe_memory(link->lane, false),
-                                    .length = pull.length,
-                                    .tag = pull.tag};
-    struct weft_ofi_chunk *chunk = create_chunk(path, wanted);
-    if (chunk == NULL) {
+    offer->length = pull.total;
+    offer->pulled += pull.length;
+    queue_chunk(create_chunk(path, (struct weft_ofi_chunk){.operation.kind = WEFT_OFI_SEND_CHUNK,
+                                                           .transfer = offer,
+                                                           .base = offer->base + pull.offset,
+                                                           .length = pull.length,
+                                                           .tag = pull.tag}));
+}
+
+void weft_ofi_take_probe(struct weft_ofi_path *path, uint32_t count)
+{
+    if (weft_ofi_is_before(path->probes_served + WEFT_OFI_PROBES_IN_FLIGHT, count)) {
+        weft_ofi_fail_for_record(path->link);
         return;
     }
-    if (offer != NULL) {
-        offer->length = pull.total;
-        offer->pulled += pull.length;
+    while (weft_ofi_is_before(path->probes_served, count) &&
+           queue_chunk(create_probe(path, WEFT_OFI_SEND_CHUNK, path->probes_served))) {
+        path->probes_served++;
     }
-    weft_list_append(&path->chunks, &chunk->operation.entry);
-    weft_ofi_activate(link);
 }
 
 void weft_ofi_post_chunks(struct weft_ofi_path *path)
@@ -192,17 +231,21 @@ void weft_ofi_post_chunks(struct weft_ofi_path *path)
 
 /* ---- The receiver's side ---- */
 
-/* SplitMix64 from a secret seed. A provider matches on the tag alone, whoever sent it. */
-static uint64_t next_tag(struct weft_ofi_lane *lane)
+/* Chunks must leave room for the frame buffers, or the pulls of a peer could never get in. */
+static bool has_room(struct weft_ofi_path *path)
 {
-    uint64_t value = lane->tag_state += UINT64_C(0x9e3779b97f4a7c15);
-    value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return (value ^ (value >> 31)) >> (64 - WEFT_OFI_TAG_BITS);
+    if (path->rail->chunks_expected < path->rail->chunk_room) {
+        return true;
+    }
+    weft_ofi_move_to(&path->rail->crowded, &path->link->crowded_entry);
+    return false;
 }
 
 static bool post_receive(struct weft_ofi_chunk *chunk)
 {
+    if (chunk == NULL) {
+        return false;
+    }
     struct weft_ofi_path *path = chunk->operation.path;
     struct weft_ofi_rail *rail = path->rail;
     ssize_t result = fi_trecv(rail->endpoint, chunk->base, chunk->length,
@@ -211,6 +254,8 @@ static bool post_receive(struct weft_ofi_chunk *chunk)
     if (result == 0) {
         weft_list_append(&rail->posted, &chunk->operation.entry);
         rail->chunks_expected++;
+        weft_flow_request(&path->flow, chunk->length,
+                          path->link->measuring.inbound != NULL ? weft_clock_now() : 0);
         return true;
     }
     if (result == -FI_EAGAIN) {
@@ -222,38 +267,37 @@ static bool post_receive(struct weft_ofi_chunk *chunk)
     return false;
 }
 
-/* Asks for the next bytes of a fetch, or with none for a probe. */
 static bool pull_chunk(struct weft_ofi_path *path, struct weft_ofi_transfer *fetch, size_t length)
 {
-    struct weft_ofi_link *link = path->link;
-    struct weft_ofi_pull pull = {.tag = next_tag(link->lane),
+    struct weft_ofi_lane *lane = path->link->lane;
+    struct weft_ofi_pull pull = {.key = fetch->key,
+                                 .offset = fetch->pulled,
+                                 .total = fetch->length,
+                                 .tag = make_tag(lane->tag_seed, lane->tags_made++),
                                  .length = (uint32_t)weft_min(length, path->rail->chunk_limit),
                                  .ends = {(uint16_t)path->remote, (uint16_t)path->rail->index}};
     struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_RECEIVE_CHUNK,
                                     .transfer = fetch,
-                                    .base = fetch != NULL ? fetch->base + fetch->pulled
-                                                          : probe_memory(link->lane, true),
+                                    .base = fetch->base + fetch->pulled,
                                     .length = pull.length,
                                     .tag = pull.tag};
-    struct weft_ofi_chunk *chunk = create_chunk(path, wanted);
-    if (chunk == NULL || !post_receive(chunk)) {
+    if (!has_room(path) || !post_receive(create_chunk(path, wanted))) {
         return false;
     }
-    if (fetch != NULL) {
-        pull.key = fetch->key;
-        pull.offset = fetch->pulled;
-        pull.total = fetch->length;
-        fetch->pulled += pull.length;
-    }
-    weft_flow_request(&path->flow, pull.length,
-                      link->measuring.inbound != NULL ? weft_clock_now() : 0);
-    weft_ofi_queue_record(link, WEFT_OFI_PULL, &pull, sizeof(pull));
+    fetch->pulled += pull.length;
+    weft_ofi_queue_record(path->link, WEFT_OFI_PULL, &pull, sizeof(pull));
     return true;
 }
 
 bool weft_ofi_pull_probe(struct weft_ofi_path *path)
 {
-    return pull_chunk(path, NULL, WEFT_OFI_PROBE_SIZE);
+    if (!has_room(path) ||
+        !post_receive(create_probe(path, WEFT_OFI_RECEIVE_CHUNK, path->probes_pulled))) {
+        return false;
+    }
+    path->probes_pulled++;
+    path->signals |= 1U << WEFT_OFI_PROBE; /* posted later in the same service */
+    return true;
 }
 
 static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer *fetch)
@@ -261,8 +305,8 @@ static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer
     struct weft_ofi_path *paths[WEFT_OFI_MAX_PATHS];
     const struct weft_flow *flows[WEFT_OFI_MAX_PATHS];
     paths[0] = link->measuring.inbound != NULL ? link->measuring.inbound : link->packet_path;
-    if (paths[0] == NULL) {
-        return false; /* the link's next service chooses one */
+    if (paths[0] == NULL || link->measuring.prefer_by != 0) {
+        return false; /* a later service of the link chooses one */
     }
     flows[0] = &paths[0]->flow;
     int count = 1;

@@ -35,6 +35,10 @@ static void end_chunk(struct weft_ofi_chunk *chunk, bool has_moved)
         end_send(path);
     } else {
         path->rail->chunks_expected--;
+        WEFT_LIST_FOR_EACH (entry, &path->rail->crowded) {
+            weft_list_remove(entry);
+            weft_ofi_activate(WEFT_CONTAINER(entry, struct weft_ofi_link, crowded_entry));
+        }
     }
     if (has_moved) {
         weft_ofi_chunk_moved(chunk);

@@ -235,6 +235,7 @@ static struct weft_network describe_network(const struct discovery *discovery)
 {
     double latency = discovery->rails[0].provider->latency;
     struct weft_network network = {.latency = latency, .overhead = latency * OVERHEAD_SHARE};
+    enum weft_ofi_nic_kind kind = WEFT_OFI_NIC_LINK;
     for (int index = 0; index < discovery->nic_count; index++) {
         const struct weft_ofi_nic *nic = &discovery->nics[index];
         if (nic->entry.rail >= 0 && (!nic->is_alias || nic->entry.rail == 0) &&
@@ -243,8 +244,10 @@ static struct weft_network describe_network(const struct discovery *discovery)
                 nic->entry.speed != 0 ? (double)nic->entry.speed / 8e9 : USUAL_BANDWIDTH;
             if (network.rail_count++ == 0) {
                 network.rail_bandwidth = bandwidth;
+                kind = nic->kind;
             }
-            network.total_bandwidth += bandwidth;
+            /* A bridge beside a real link most likely leads only to containers. */
+            network.total_bandwidth += nic->kind == kind ? bandwidth : 0;
         }
     }
     return network;

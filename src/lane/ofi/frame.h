@@ -10,7 +10,7 @@
  *                       === chunk, on that path, with that tag ==================>
  *
  *   Measuring    sender --- MEASURE ---------------------------------------------> receiver
- *                       <-- PULL with no key, on each path; a chunk of zeros answers
+ *                       <-- PROBE, on each path; chunks of zeros answer on the same
  *                       <-- PREFER (the path that packets should take) -----------
  *
  *   Checking     PING, answered by PONG on the same path. It proves a new path, and on an old one
@@ -27,15 +27,18 @@ enum weft_ofi_frame_kind {
     WEFT_OFI_RECORDS,
     WEFT_OFI_PING,
     WEFT_OFI_PONG,
+    WEFT_OFI_PROBE,
     WEFT_OFI_FAREWELL,
     WEFT_OFI_FRAME_KINDS
 };
 
 struct weft_ofi_frame {
-    uint64_t secret;   /* from the card of the process that it goes to */
-    uint64_t sender;   /* its name */
-    uint32_t sequence; /* RECORDS: counts from 0; PING: a serial number, which PONG repeats */
-    uint32_t received; /* RECORDS frames and chunks that the sender has had on this path */
+    uint64_t secret; /* from the card of the process that it goes to */
+    uint64_t sender; /* its name */
+    /* RECORDS: counts from 0. PING: a serial number, which PONG repeats. PROBE: how many probes
+     * have been asked for on this path in all. */
+    uint32_t sequence;
+    uint32_t received; /* RECORDS, PROBEs and chunks that the sender has had on this path */
     uint32_t kind;
     uint32_t rail; /* that it left from */
 };

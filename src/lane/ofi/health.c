@@ -23,6 +23,7 @@
 #define EARLY_KNOCK_AFTER (20 * WEFT_MILLISECOND)
 /* Time for TCP to repeat a lost SYN. */
 #define KNOCK_PATIENCE (1500 * WEFT_MILLISECOND)
+#define RECONNECT_PATIENCE (5 * WEFT_SECOND)
 
 void weft_ofi_watch(struct weft_ofi_link *link, uint64_t deadline)
 {
@@ -175,6 +176,20 @@ static void ask_if_stalled(struct weft_ofi_path *path)
     }
 }
 
+/* A peer that has not seen the old connection end turns every new one away, though it answers a
+ * knock. */
+static void judge_reconnection(struct weft_ofi_path *path, uint64_t elapsed)
+{
+    bool is_reconnecting = path->state == WEFT_OFI_ANSWERED && path->refusals.retry_at != 0 &&
+                           path->sends_in_flight == 0 &&
+                           path->rail->provider->medium == WEFT_OFI_TCP;
+    uint64_t timeout = path->link->lane->setup.settings->connect_timeout * WEFT_SECOND;
+    path->refusals.reconnecting += is_reconnecting ? elapsed : 0;
+    if (path->refusals.reconnecting > weft_min(timeout, RECONNECT_PATIENCE)) {
+        weft_ofi_fail_for_loss(path, "it could not be made again");
+    }
+}
+
 /* Returns when the path next needs a review. */
 static uint64_t review_path(struct weft_ofi_path *path, uint64_t elapsed)
 {
@@ -193,6 +208,7 @@ static uint64_t review_path(struct weft_ofi_path *path, uint64_t elapsed)
     health->silence += was_owed ? elapsed : 0;
     health->stall += was_owed ? elapsed : 0;
     ask_if_stalled(path);
+    judge_reconnection(path, was_owed ? elapsed : 0);
     judge_silence(path);
 
     bool is_urgent = path->state == WEFT_OFI_CALLING || health->strikes != 0 || link->said_goodbye;

@@ -50,14 +50,14 @@ static uint8_t count_prefix(const struct sockaddr *netmask)
     return (uint8_t)bits;
 }
 
-static bool has_received(const struct ifaddrs *interfaces, const char *device)
+static uint64_t count_received(const struct ifaddrs *interfaces, const char *device)
 {
     for (const struct ifaddrs *item = interfaces; item != NULL; item = item->ifa_next) {
         if (item->ifa_data != NULL && strcmp(item->ifa_name, device) == 0) {
-            return ((const struct rtnl_link_stats *)item->ifa_data)->rx_packets != 0;
+            return ((const struct rtnl_link_stats *)item->ifa_data)->rx_packets;
         }
     }
-    return false;
+    return 0;
 }
 
 static void inspect(struct weft_ofi_nic *nic, const struct ifaddrs *interfaces)
@@ -72,7 +72,7 @@ static void inspect(struct weft_ofi_nic *nic, const struct ifaddrs *interfaces)
             snprintf(nic->entry.interface, sizeof(nic->entry.interface), "%s", device);
             nic->ip.prefix = count_prefix(item->ifa_netmask);
             nic->kind = find_kind(item, device);
-            nic->has_traffic = has_received(interfaces, device);
+            nic->received = count_received(interfaces, device);
             if (nic->entry.speed == 0) {
                 nic->entry.speed = read_speed(device);
             }

@@ -9,8 +9,6 @@
 #include "lane/ofi/names.h"
 #include "lane/ofi/state.h"
 
-/* Small enough for the receiver to unpack one while the sender packs the next. */
-#define MOST_FRAGMENT_SIZE (64 * WEFT_KIB)
 /* Several round trips of a fast rail. */
 #define WINDOW (4 * WEFT_MIB)
 
@@ -113,7 +111,7 @@ static bool draw_secrets(struct weft_ofi_lane *lane, struct weft_error *error)
                               strerror(errno));
     }
     lane->card.secret = secrets[0];
-    lane->tag_state = secrets[1];
+    lane->tag_seed = secrets[1];
     return true;
 }
 
@@ -126,8 +124,7 @@ static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model
     }
     base->packet_limit =
         lane->frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
-    base->fragment_size =
-        weft_min(base->packet_limit, MOST_FRAGMENT_SIZE) & ~(size_t)(WEFT_CACHE_LINE - 1);
+    base->fragment_size = base->packet_limit & ~(size_t)(WEFT_CACHE_LINE - 1);
     base->eager_limit = model->eager_limit;
     base->head_start = model->head_start;
     base->window = WINDOW;

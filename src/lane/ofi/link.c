@@ -68,6 +68,7 @@ static struct weft_ofi_link *create_link(struct weft_ofi_lane *lane, const char 
     weft_list_init(&link->held_entry);
     weft_list_init(&link->active_entry);
     weft_list_init(&link->watched_entry);
+    weft_list_init(&link->crowded_entry);
     weft_list_append(&lane->links, &link->entry);
     snprintf(link->label, sizeof(link->label), "%s", label);
     link->secret = card->secret;
@@ -159,7 +160,7 @@ void weft_ofi_link_note_answer(struct weft_ofi_path *path)
     link->has_answered = true;
     for (int index = link->path_count - 1; index >= 0; index--) {
         struct weft_ofi_path *other = link->paths[index];
-        if (other->state == WEFT_OFI_ANSWERED && !link->peer_prefers) {
+        if (other->state == WEFT_OFI_ANSWERED && !link->prefers_by_rate) {
             link->preferred = other;
         } else if (other->state == WEFT_OFI_CALLING && other->is_spare) {
             other->state = WEFT_OFI_UNTRIED;

@@ -2,15 +2,16 @@
  *
  * Once a link with several paths has carried enough to be worth it, its sender asks the receiver to
  * measure, and pauses. The receiver calls the other paths, pulls probes over each, and answers with
- * the path that packets should take. A probe belongs to no message, so a very slow path delays
- * nothing. */
+ * the path that packets should take. A probe belongs to no message and is asked for on its own
+ * path, so a very slow path delays nothing and spoils no other's figure. */
 #include "lane/ofi/state.h"
 
 #define VOLUME_WORTH_MEASURING (512 * WEFT_KIB)
-#define PROBES_IN_FLIGHT 4
-/* The receiver waits this long for slow and dead paths, and the sender for a receiver. */
+/* The receiver waits this long for slow and dead paths, once it has measured any. */
 #define MEASURING_TIME (25 * WEFT_MILLISECOND)
-#define LONGEST_PAUSE (100 * WEFT_MILLISECOND)
+/* The sender waits this long for the receiver, which without a helper may well be computing. */
+#define LONGEST_PAUSE WEFT_SECOND
+#define LONGEST_PAUSE_WITHOUT_HELPER (100 * WEFT_MILLISECOND)
 /* A path that seemed negligible gets another chance this often while messages flow. */
 #define PROBE_AGAIN_INTERVAL (2 * WEFT_SECOND)
 /* Bytes per nanosecond. Above this, a few probes show the scheduler more than the path. */
@@ -20,7 +21,8 @@ static WEFT_OUT_OF_LINE void ask_for_measuring(struct weft_ofi_link *link)
 {
     struct weft_ofi_measuring *measuring = &link->measuring;
     measuring->is_due = false;
-    measuring->paused_until = weft_clock_now() + LONGEST_PAUSE;
+    measuring->paused_until =
+        weft_clock_now() + (link->has_helper ? LONGEST_PAUSE : LONGEST_PAUSE_WITHOUT_HELPER);
     weft_ofi_watch(link, measuring->paused_until);
     weft_ofi_queue_record(link, WEFT_OFI_MEASURE, NULL, 0);
     weft_ofi_post_queue(link);
@@ -48,7 +50,7 @@ void weft_ofi_take_prefer(struct weft_ofi_link *link, struct weft_ofi_ends ends)
         return;
     }
     link->preferred = path;
-    link->peer_prefers = true;
+    link->prefers_by_rate = true;
     link->measuring.paused_until = 0;
     weft_ofi_activate(link);
 }
@@ -108,7 +110,8 @@ static bool probe_paths(struct weft_ofi_link *link)
         bool needs_probes = path->state == WEFT_OFI_ANSWERED &&
                             (!path->is_spare || path == link->measuring.inbound) &&
                             !weft_flow_is_measured(&path->flow);
-        while (needs_probes && path->flow.pieces < PROBES_IN_FLIGHT && weft_ofi_pull_probe(path)) {
+        while (needs_probes && path->flow.pieces < WEFT_OFI_PROBES_IN_FLIGHT &&
+               weft_ofi_pull_probe(path)) {
         }
         is_measuring |= needs_probes || path->state == WEFT_OFI_CALLING;
     }
@@ -135,9 +138,17 @@ void weft_ofi_measure_service(struct weft_ofi_link *link)
     }
     bool is_first_choice = measuring->prefer_by != 0;
     struct weft_ofi_path *fastest = find_fastest(link);
-    if (fastest != NULL &&
-        should_move(&measuring->inbound->flow, &fastest->flow, is_first_choice)) {
+    if (fastest == NULL) {
+        return;
+    }
+    if (should_move(&measuring->inbound->flow, &fastest->flow, is_first_choice)) {
         measuring->inbound = fastest;
+        /* Until the peer measures for itself, the best guess for the other direction too. */
+        if (!link->prefers_by_rate) {
+            link->prefers_by_rate = true;
+            link->preferred = fastest;
+            weft_ofi_activate(link);
+        }
     } else if (!is_first_choice) {
         return;
     }

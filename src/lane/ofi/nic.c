@@ -169,6 +169,14 @@ static int compare_nics(const void *first_nic, const void *second_nic)
     return first_difference(orders, WEFT_COUNT_OF(orders));
 }
 
+static int compare_traffic(const void *first_nic, const void *second_nic)
+{
+    const struct weft_ofi_nic *first = first_nic;
+    const struct weft_ofi_nic *second = second_nic;
+    int order = compare(second->received, first->received);
+    return order != 0 ? order : compare_nics(first, second);
+}
+
 static void move_to_front(struct weft_ofi_nic *nics, int index)
 {
     struct weft_ofi_nic moved = nics[index];
@@ -176,31 +184,44 @@ static void move_to_front(struct weft_ofi_nic *nics, int index)
     nics[0] = moved;
 }
 
-/* With more equals than rails, those that have ever heard from anyone must not be crowded out. */
+/* So many equals are hardly all real, and those that have received most are likeliest to be. */
 static void arrange_equals(struct weft_ofi_nic *nics, int count, int local_rank)
 {
-    int proven = 0;
     if (count > WEFT_MAX_RAILS) {
-        for (int index = 0; index < count; index++) {
-            if (nics[index].has_traffic) {
-                move_to_front(nics + proven, index - proven);
-                proven++;
-            }
-        }
+        qsort(nics, (size_t)count, sizeof(*nics), compare_traffic);
+        return;
     }
-    int spread = proven != 0 ? proven : count;
-    for (int turn = local_rank % spread; turn % spread != 0; turn++) {
-        move_to_front(nics, spread - 1);
+    for (int turn = count - local_rank % count; turn % count != 0; turn--) {
+        move_to_front(nics, count - 1);
+    }
+}
+
+/* However it ranks, the first provider's busiest NIC keeps a rail: it leads somewhere. */
+static void keep_busiest(struct weft_ofi_nic *nics, int count)
+{
+    const int last = WEFT_MAX_RAILS - 1;
+    int busiest = 0;
+    for (int index = 1; index < count && are_rivals(&nics[0], &nics[index]); index++) {
+        busiest = nics[index].received > nics[busiest].received ? index : busiest;
+    }
+    if (busiest > last) {
+        move_to_front(nics + last, busiest - last);
     }
 }
 
 void weft_ofi_nics_rank(struct weft_ofi_nic *nics, int count, int local_rank)
 {
     qsort(nics, (size_t)count, sizeof(*nics), compare_nics);
-    for (int first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_merit(&nics[first], &nics[end]) == 0) {
-            end++;
+    for (int first = 0, equals = 1; first < count; first += equals) {
+        equals = 1;
+        while (first + equals < count && compare_merit(&nics[first], &nics[first + equals]) == 0) {
+            equals++;
         }
-        arrange_equals(nics + first, end - first, local_rank);
+        arrange_equals(nics + first, equals, local_rank);
     }
+    int skipped = 0;
+    while (skipped < count && !is_running(&nics[skipped])) {
+        skipped++;
+    }
+    keep_busiest(nics + skipped, count - skipped);
 }

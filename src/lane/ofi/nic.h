@@ -24,8 +24,8 @@ struct weft_ofi_nic {
     struct weft_ofi_ip ip;
     enum weft_ofi_nic_kind kind;
     enum weft_ofi_closeness closeness;
-    bool is_alias;    /* its interface has a better address */
-    bool has_traffic; /* it has received something since the host started */
+    bool is_alias;     /* its interface has a better address */
+    uint64_t received; /* packets, since the host started */
 };
 
 /* Fills in what the kernel knows of NICs that have their `ip` and `entry.interface`. */

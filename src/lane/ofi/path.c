@@ -202,11 +202,15 @@ static bool post_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind kin
     }
     /* A send that is still in flight may be overtaken, so it proves nothing by being missed. */
     uint32_t mark = path->sends_in_flight == 0 ? path->sent : path->confirmed;
-    uint32_t serial = kind == WEFT_OFI_PING ? health->ping_serial + 1 : path->pong_serial;
+    const uint32_t serials[WEFT_OFI_FRAME_KINDS] = {[WEFT_OFI_PING] = health->ping_serial + 1,
+                                                    [WEFT_OFI_PONG] = path->pong_serial,
+                                                    [WEFT_OFI_PROBE] = path->probes_pulled};
+    uint32_t serial = serials[kind];
     if (!weft_ofi_path_post_frame(path, buffer, kind, serial)) {
         weft_ofi_buffer_give_back(lane, buffer);
         return false;
     }
+    path->sent += kind == WEFT_OFI_PROBE;
     if (kind == WEFT_OFI_PING) {
         health->ping_serial = serial;
         health->ping_mark = mark;

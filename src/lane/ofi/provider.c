@@ -6,8 +6,10 @@
 
 #include "lane/ofi/names.h"
 
-/* Room for 64 KiB of payload, whether in one packet or in several, and their headers. */
-#define STREAM_FRAME (65 * WEFT_KIB)
+/* What fills two of the kernel's 64 KiB segments, at an MTU of 1500 or 9000. Frames and chunks of
+ * this size cost the fewest segments, and they never queue in the socket of a fast link: a larger
+ * write sets off BBR's pacing timers, which halved the bandwidth between test hosts. */
+#define STREAM_FRAME (122 * WEFT_KIB)
 #define RXM_FRAME (16 * WEFT_KIB)
 #define SMALL_FRAME (8 * WEFT_KIB)
 
@@ -40,6 +42,11 @@ const struct weft_ofi_provider *weft_ofi_provider_find(const char *name)
         }
     }
     return other;
+}
+
+size_t weft_ofi_provider_chunk_size(const struct weft_ofi_provider *provider)
+{
+    return provider->frame_size == STREAM_FRAME ? STREAM_FRAME : SIZE_MAX;
 }
 
 int weft_ofi_provider_rank(const struct weft_ofi_provider *provider)

@@ -26,6 +26,9 @@ struct weft_ofi_provider {
     double latency;    /* typical, in nanoseconds, for the performance model */
 };
 
+/* The best size for a chunk of bulk data, or SIZE_MAX for "as large as may be". */
+size_t weft_ofi_provider_chunk_size(const struct weft_ofi_provider *provider);
+
 /* Never NULL: a provider that is not known gets cautious values. */
 const struct weft_ofi_provider *weft_ofi_provider_find(const char *name);
 /* Lower is better. */

@@ -98,7 +98,8 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
         .provider = nic->provider,
         .inject_size = info->tx_attr->inject_size,
         .frame_capacity = weft_min(nic->provider->frame_size, info->ep_attr->max_msg_size),
-        .chunk_limit = info->ep_attr->max_msg_size,
+        .chunk_limit =
+            weft_min(weft_ofi_provider_chunk_size(nic->provider), info->ep_attr->max_msg_size),
         .registers_buffers = (info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
         .binds_registrations = (info->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0,
         /* Half of the provider's room stays free for chunks. */
@@ -107,7 +108,11 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
         .descriptor = -1,
         .speed = nic->entry.speed,
     };
+    rail->chunk_room = (int)weft_max(weft_min(info->rx_attr->size, QUEUE_SIZE / 2),
+                                     (uint64_t)rail->receive_count + 1) -
+                       rail->receive_count;
     weft_list_init(&rail->posted);
+    weft_list_init(&rail->crowded);
     if (rail->frame_capacity < LEAST_FRAME_CAPACITY) {
         return weft_error_set(error, "its largest message is only %zu bytes", rail->chunk_limit);
     }

@@ -20,6 +20,7 @@ struct weft_ofi_rail {
     bool registers_buffers;
     bool binds_registrations;
     int receive_count;
+    int chunk_room; /* receives that the provider takes beside those */
     int descriptor; /* to sleep on, or -1 */
     uint64_t speed; /* advertised, in bits per second, or 0 */
     uint64_t last_key;
@@ -30,7 +31,8 @@ struct weft_ofi_rail {
 
     /* The rest is the lane's. */
     int index;
-    struct weft_list posted; /* operations that the provider holds */
+    struct weft_list posted;  /* operations that the provider holds */
+    struct weft_list crowded; /* links that wait for `chunk_room` */
     int sends_in_flight;
     int chunks_expected;
     uint64_t busy_until; /* after which it is polled only now and then */

@@ -89,6 +89,9 @@ static WEFT_OUT_OF_LINE void take_signal(struct weft_ofi_path *path,
         weft_ofi_path_signal(path, WEFT_OFI_PONG);
     } else if (frame->kind == WEFT_OFI_PONG) {
         weft_ofi_take_pong(path, frame->sequence);
+    } else if (frame->kind == WEFT_OFI_PROBE) {
+        path->received++;
+        weft_ofi_take_probe(path, frame->sequence);
     } else {
         weft_ofi_depart(path->link);
     }

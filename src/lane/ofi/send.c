@@ -9,7 +9,7 @@
 /* Past these, packets gather in the link's queue, and past that the link has no room. */
 #define MOST_FRAMES_IN_FLIGHT 32
 #define MOST_BYTES_IN_FLIGHT (256 * WEFT_KIB)
-#define MOST_BYTES_QUEUED (256 * WEFT_KIB)
+#define MOST_BYTES_QUEUED (360 * WEFT_KIB)
 
 /* Blocking sends are held only after this many have each come this soon after the one before. */
 #define BURST_LENGTH 2

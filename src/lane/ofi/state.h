@@ -21,6 +21,7 @@
 /* Those that this end pairs, and as many again that the peer may. */
 #define WEFT_OFI_MAX_PATHS (2 * WEFT_MAX_RAILS)
 #define WEFT_OFI_PROBE_SIZE (32 * WEFT_KIB)
+#define WEFT_OFI_PROBES_IN_FLIGHT 4
 
 enum weft_ofi_operation_kind {
     WEFT_OFI_RECEIVE_FRAME,
@@ -83,6 +84,7 @@ struct weft_ofi_refusals {
     int error; /* the last that was more than "try again" */
     uint64_t since;
     uint64_t retry_at;
+    uint64_t reconnecting; /* time refused with nothing in flight, on a path that had answered */
 };
 
 /* What health.c knows of a path. Its times add up only while this process polls, so that its own
@@ -105,7 +107,7 @@ struct weft_ofi_path {
     int remote;        /* the peer's rail */
     enum weft_ofi_path_state state;
     bool is_spare;
-    /* These three count RECORDS frames and chunks. */
+    /* These three count RECORDS and PROBE frames, and chunks. */
     uint32_t sent;
     uint32_t confirmed; /* of those, by the peer */
     uint32_t received;
@@ -114,6 +116,8 @@ struct weft_ofi_path {
     int injects_in_a_row;
     unsigned signals; /* bit (1 << kind) for each frame that is still to be sent */
     uint32_t pong_serial;
+    uint32_t probes_pulled;
+    uint32_t probes_served;
     struct weft_ofi_refusals refusals;
     struct weft_ofi_health health;
     struct weft_list chunks; /* pulled by the peer, and still to be sent */
@@ -152,7 +156,7 @@ struct weft_ofi_link {
     int open_fetches;
 
     struct weft_ofi_path *preferred;   /* as the packet path */
-    bool peer_prefers;                 /* so that this end's order no longer counts */
+    bool prefers_by_rate;              /* so that the order of the paths no longer counts */
     struct weft_ofi_path *former_path; /* while frames sent on it may be under way */
     uint32_t former_mark;
     struct weft_ofi_measuring measuring;
@@ -168,6 +172,7 @@ struct weft_ofi_link {
     struct weft_list held_entry;
     struct weft_list active_entry;
     struct weft_list watched_entry;
+    struct weft_list crowded_entry;
 
     int path_count;
     struct weft_ofi_path *paths[WEFT_OFI_MAX_PATHS]; /* best first */
@@ -208,7 +213,8 @@ struct weft_ofi_lane {
     struct weft_handles offers;
     struct weft_list transfers; /* all but those in a link's `fetches` and in `finished` */
     struct weft_list finished;
-    uint64_t tag_state;
+    uint64_t tag_seed;
+    uint64_t tags_made;
     char *probe_memory; /* zeros to send, then room to receive; NULL until needed */
 
     int rail_count;
@@ -338,6 +344,7 @@ bool weft_ofi_fetch(struct weft_link *base, struct weft_transfer *transfer,
                     struct weft_ticket ticket);
 void weft_ofi_pull_fetches(struct weft_ofi_link *link);
 bool weft_ofi_pull_probe(struct weft_ofi_path *path);
+void weft_ofi_take_probe(struct weft_ofi_path *path, uint32_t count);
 void weft_ofi_take_pull(struct weft_ofi_link *link, struct weft_ofi_pull pull);
 void weft_ofi_post_chunks(struct weft_ofi_path *path);
 void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk);

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Every provider that needs no special hardware carries traffic, and hosts agree on one.
+# shellcheck source=test/mpi/network/common.bash
+source "${BASH_SOURCE[0]%/*}/common.bash"
+
+# carries LAYOUT NAME_AS_TYPED NAME_REGEX [CASE...]
+carries() {
+    run_cases "$1" "mtl_weft_provider_include=$2" mtl_weft_verbose=1 "${@:4}" 2>&1 | tee out
+    expect_text out "ofi \(($3) on " 2
+}
+
+check rxm --hosts 2 --links none,none carries two_hosts 'tcp;ofi_rxm' 'tcp;ofi_rxm' "${CORE_CASES[@]}"
+check sockets --hosts 2 carries two_hosts sockets sockets "${CORE_CASES[@]}"
+check rxd --hosts 2 --links none,none carries two_hosts 'udp;ofi_rxd' 'udp;ofi_rxd' "${CORE_CASES[@]}"
+check shm carries ofi_loopback shm shm "${CORE_CASES[@]}"
+check net_in_capitals --hosts 2 carries two_hosts NET 'net|tcp' modes.standard
+check rxm_on_loopback carries ofi_loopback RXM 'tcp;ofi_rxm' modes.standard
+
+excluded_gives_way() {
+    pair_job provider_exclude=net,tcp verbose=1 exchange
+    expect_text out 'ofi \(sockets on rail0' 2
+}
+check excluded_gives_way --hosts 2 excluded_gives_way
+
+# with_lists VARIABLE=ON_HOST0 VARIABLE=ON_HOST1
+with_lists() {
+    mpirun_weft -n 1 --host host0 env "$1" "$PROGRAMS/network-cases" network.exchange : \
+        -n 1 --host host1 env "$2" "$PROGRAMS/network-cases" network.exchange
+}
+INCLUDE=OMPI_MCA_mtl_weft_provider_include
+check lists_that_overlap --hosts 2 with_lists "$INCLUDE=net,rxm" "$INCLUDE=rxd,rxm"
+
+lists_that_do_not() {
+    expect_failure out with_lists "$INCLUDE=rxm" "$INCLUDE=rxd"
+    expect_text out 'cannot reach rank . on host.: .*no libfabric provider in common'
+    expect_text out 'tcp;ofi_rxm.*udp;ofi_rxd|udp;ofi_rxd.*tcp;ofi_rxm'
+}
+check lists_that_do_not --hosts 2 lists_that_do_not
+
+unknown_name() {
+    expect_failure out network_job host0,host1 provider_include=nonesuch exchange
+    expect_text out "provider_include \('nonesuch'\).*this host has: .*tcp;ofi_rxm"
+}
+check unknown_name --hosts 2 unknown_name
