@@ -118,6 +118,9 @@ bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
  * also yields the core, when nothing moves and others may want it. */
 bool weft_driver_poll(struct weft_driver *driver);
 
+/* Makes progress until every operation that the engine has ended has had its callback. */
+void weft_driver_settle(struct weft_driver *driver);
+
 /* Changes whenever a progress call has moved anything. */
 static inline unsigned weft_driver_activity(struct weft_driver *driver)
 {

@@ -164,3 +164,18 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
     }
     return worked;
 }
+
+static bool has_callbacks_due(struct weft_driver *driver)
+{
+    weft_driver_enter(driver);
+    bool are_due = weft_engine_has_completed(driver->engine);
+    weft_driver_leave_unchanged(driver);
+    return are_due;
+}
+
+void weft_driver_settle(struct weft_driver *driver)
+{
+    while (has_callbacks_due(driver)) {
+        weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    }
+}

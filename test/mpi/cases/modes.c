@@ -246,6 +246,25 @@ TEST_CASE(every_completion_call_makes_progress, 1, ANY_MPI)
     }
 }
 
+/* MPI does not promise it, but ob1 does it and programs count on it. */
+TEST_CASE(first_completion_call_sees_messages_to_self, 1, ANY_MPI)
+{
+    for (enum completion call = 0; call < COMPLETION_COUNT; call++) {
+        describe_step("completion call %d", call);
+        int values[REQUEST_COUNT];
+        MPI_Request requests[REQUEST_COUNT];
+        for (int i = 0; i < REQUEST_COUNT; i++)
+            MPI_Irecv(&values[i], 1, MPI_INT, job.rank, i, job.comm, &requests[i]);
+        for (int i = 0; i < REQUEST_COUNT; i++)
+            MPI_Ssend(&i, 1, MPI_INT, job.rank, i, job.comm);
+        bool takes_all = call == WAIT_SOME || call == TEST_SOME || call == TEST_ALL;
+        CHECK_EQUAL(complete_some(call, requests, 0), takes_all ? REQUEST_COUNT : 1);
+        MPI_Waitall(REQUEST_COUNT, requests, MPI_STATUSES_IGNORE);
+        for (int i = 0; i < REQUEST_COUNT; i++)
+            CHECK_EQUAL(values[i], i);
+    }
+}
+
 TEST_CASE(null_process, 1, ANY_MPI)
 {
     MPI_Status status;
