@@ -14,6 +14,7 @@ match_sources = \
     src/match/match.c
 
 policy_sources = \
+    src/policy/contest.c \
     src/policy/model.c \
     src/policy/setting.h \
     src/policy/setting_value.c \
@@ -48,6 +49,7 @@ shm_sources = \
     src/lane/shm/baton.h \
     src/lane/shm/board.h \
     src/lane/shm/bulk.c \
+    src/lane/shm/bulk.h \
     src/lane/shm/cache.h \
     src/lane/shm/cross_copy.h \
     src/lane/shm/lane.c \
@@ -55,8 +57,10 @@ shm_sources = \
     src/lane/shm/porter.h \
     src/lane/shm/queue.h \
     src/lane/shm/read.c \
+    src/lane/shm/relay.c \
     src/lane/shm/segment.c \
     src/lane/shm/segment.h \
+    src/lane/shm/shared_copy.c \
     src/lane/shm/state.h \
     src/lane/shm/write.c
 

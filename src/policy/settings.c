@@ -31,7 +31,7 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
      .stock_names = {"mtl_ofi_progress_event_cnt", "ofi_progress_event_count"},
      .description = "Most events, libfabric completions and shm packets together, that one "
                     "progress call handles."},
-    {SETTING(shm_eager_limit, BYTES, 4, "128k"), .minimum = 4 * WEFT_KIB,
+    {SETTING(shm_eager_limit, BYTES, 4, "256k"), .minimum = 4 * WEFT_KIB,
      .maximum = WEFT_MAX_EAGER_LIMIT,
      .description = "Largest message that the shm lane sends before its receive is posted."},
     {SETTING(ofi_eager_limit, BYTES, 4, "0"), .maximum = WEFT_MAX_EAGER_LIMIT,

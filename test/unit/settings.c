@@ -29,7 +29,7 @@ START_TEST(defaults_are_the_documented_ones)
     ck_assert_uint_eq(settings.lanes, 0);
     ck_assert_str_eq(settings.interface_exclude, "");
     ck_assert_uint_eq(settings.progress_event_count, 100);
-    ck_assert_uint_eq(settings.shm_eager_limit, 128 * WEFT_KIB);
+    ck_assert_uint_eq(settings.shm_eager_limit, 256 * WEFT_KIB);
     ck_assert_uint_eq(settings.unexpected_budget, 32 * WEFT_MIB);
     ck_assert_uint_eq(settings.connection_retry_timeout, 2000);
     ck_assert_uint_eq(settings.wait_mode, WEFT_WAIT_ADAPTIVE);

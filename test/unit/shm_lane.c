@@ -45,6 +45,7 @@ static struct modex {
     _Atomic enum stage {
         READER_OPEN = 1,
         OFFERED,
+        TAKEN,
         FETCHED
     } stage;
 } * modex;
@@ -484,7 +485,11 @@ static void offer_and_wait(struct party *party, bool helps)
     struct weft_transfer transfer = {filled_buffer(), TRANSFER_LENGTH, 1, NULL};
     ck_assert(party->lane->operations.offer(link_to(party, 0), &transfer, &modex->ticket));
     atomic_store(&modex->stage, OFFERED);
-    wait_for_stage(FETCHED, helps ? party : NULL);
+    while (helps && party->transfer_event.kind != WEFT_EVENT_OFFER_TAKEN) {
+        poll_once(party);
+    }
+    atomic_store(&modex->stage, TAKEN);
+    wait_for_stage(FETCHED, NULL);
     ck_assert_uint_eq(party->counters.cross_process_bytes > 0, helps);
     free(transfer.base);
 }
@@ -499,20 +504,29 @@ static void offer_and_compute(struct party *party)
     offer_and_wait(party, false);
 }
 
+static enum weft_event_kind await_transfer(struct party *party)
+{
+    party->transfer_event.kind = WEFT_EVENT_PACKET;
+    while (party->transfer_event.kind == WEFT_EVENT_PACKET) {
+        poll_once(party);
+    }
+    return party->transfer_event.kind;
+}
+
 static void fetch_from_a_child(bool sender_helps)
 {
     pid_t child = fork_party(1, sender_helps ? offer_and_help : offer_and_compute);
     open_party(0);
-    wait_for_stage(OFFERED, NULL);
+    wait_for_stage(sender_helps ? OFFERED : TAKEN, NULL);
     char *expected = filled_buffer();
     struct weft_transfer transfer = {test_allocate(TRANSFER_LENGTH), TRANSFER_LENGTH - 1, 77, NULL};
     struct weft_sleep sleep = get_ready_to_sleep(reader, false);
     ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &transfer, modex->ticket));
     if (sender_helps) {
         ck_assert_int_eq(poll(sleep.descriptors, (nfds_t)sleep.count, HANG_MILLISECONDS), 1);
+        wait_for_stage(TAKEN, NULL);
     }
-    poll_until_quiet(reader);
-    ck_assert_int_eq(reader->transfer_event.kind, WEFT_EVENT_FETCHED);
+    ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_FETCHED);
     ck_assert_uint_eq(reader->transfer_event.cookie, transfer.cookie);
     ck_assert_uint_eq(reader->counters.cross_process_bytes, sender_helps ? 0 : transfer.length);
     ck_assert(memcmp(transfer.base, expected, transfer.length) == 0);
@@ -547,8 +561,7 @@ START_TEST(memory_that_cannot_be_copied_fails_that_fetch_alone)
     for (int readable = 0; readable < 2; readable++) {
         mprotect(source + WEFT_MIB / 2, WEFT_MIB / 4, readable ? PROT_READ : PROT_NONE);
         ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &wanted, ticket));
-        poll_until_quiet(reader);
-        ck_assert_int_eq(reader->transfer_event.kind,
+        ck_assert_int_eq(await_transfer(reader),
                          readable ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED);
     }
     free(wanted.base);

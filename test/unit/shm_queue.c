@@ -69,10 +69,9 @@ static void *write_packets(void *argument)
     return NULL;
 }
 
-static void take_packet(struct weft_queue_reader *reader, const struct weft_slot *slot,
-                        uint32_t *next_numbers)
+static void check_packet(const struct weft_slot *slot, const uint8_t *payload,
+                         uint32_t *next_numbers)
 {
-    const uint8_t *payload = weft_queue_take(reader, slot);
     UNIT_REQUIRE(slot->sender < MOST_WRITERS, "a packet from nobody");
     uint32_t number = next_numbers[slot->sender]++;
     size_t length = length_of(slot->sender, number);
@@ -81,6 +80,12 @@ static void take_packet(struct weft_queue_reader *reader, const struct weft_slot
     UNIT_REQUIRE(length == 0 || (payload[0] == (uint8_t)(number + slot->sender) &&
                                  memcmp(payload, payload + 1, length - 1) == 0),
                  "packet %u has wrong bytes", number);
+}
+
+static void take_packet(struct weft_queue_reader *reader, const struct weft_slot *slot,
+                        uint32_t *next_numbers)
+{
+    check_packet(slot, weft_queue_take(reader, slot), next_numbers);
     if (weft_queue_release_is_due(reader)) {
         weft_queue_release(reader);
     }
@@ -199,12 +204,11 @@ static bool send_to_partner(struct partner *self)
 {
     struct weft_reservation reservation;
     uint64_t name = (uint64_t)self->number;
-    if (!weft_queue_reserve_alone(&self->writer, length_of(name, self->sent), &reservation)) {
-        return false;
-    }
-    if (self->baton.ours != NULL) {
-        weft_baton_divert(&self->baton, &self->writer, self->number, &reservation);
+    size_t length = length_of(name, self->sent);
+    if (weft_baton_reserve(&self->baton, &self->writer, self->number, length, &reservation)) {
         self->batons_passed++;
+    } else if (!weft_queue_reserve_alone(&self->writer, length, &reservation)) {
+        return false;
     }
     fill_and_publish(&reservation, name, self->sent++);
     return true;
@@ -212,15 +216,15 @@ static bool send_to_partner(struct partner *self)
 
 static bool receive_from_partner(struct partner *self)
 {
-    const struct weft_slot *slot = weft_baton_peek(&self->baton, &self->reader, 1 - self->number);
-    if (slot == NULL) {
-        return false;
+    const struct weft_slot *slot = weft_queue_peek(&self->reader);
+    if (weft_baton_is_next(&self->baton, &self->reader, 1 - self->number)) {
+        slot = self->baton.theirs;
+        check_packet(slot, (const uint8_t *)weft_baton_take(&self->baton), self->received);
+        weft_baton_release(&self->baton);
+    } else if (slot != NULL) {
+        take_packet(&self->reader, slot, self->received);
     }
-    if (slot == self->baton.theirs) {
-        slot = weft_baton_take(&self->baton, &self->reader);
-    }
-    take_packet(&self->reader, slot, self->received);
-    return true;
+    return slot != NULL;
 }
 
 /* In some stretches it only answers, and in others it runs ahead in bursts. */

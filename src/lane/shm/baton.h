@@ -1,4 +1,5 @@
-/* A baton is one slot that two processes pass back and forth: whoever read it last may write it.
+/* A baton is a slot, with room for a short payload, that two processes pass back and forth: whoever
+ * read it last may write it.
  *
  * A reply through a ring costs two trips between cores, one to take the slot's line from the
  * polling reader and one for the reader to get it back. A reply in the line that has just arrived
@@ -10,8 +11,11 @@
 
 #include "lane/shm/queue.h"
 
+#define WEFT_BATON_PAYLOAD (2 * WEFT_KIB)
+
 struct weft_baton {
     alignas(WEFT_APART) struct weft_slot slot;
+    char more_bytes[WEFT_BATON_PAYLOAD - WEFT_QUEUE_INLINE]; /* the slot's own run on into these */
 };
 
 /* One end's view. Zeroed, it has no baton. */
@@ -19,7 +23,7 @@ struct weft_baton_end {
     struct weft_slot *ours;   /* the slot, while we may write it */
     struct weft_slot *theirs; /* the slot, while they may */
     bool has_opened;          /* tells our stamps from theirs */
-    struct weft_slot taken;   /* a copy, since a reply may be written while it is still in use */
+    struct weft_slot *taken;  /* the slot, while its packet is being handled */
 };
 
 /* The opener holds it first, and the memory starts as zeros, which is no stamp of the opener's. */
@@ -40,42 +44,48 @@ static inline uint32_t weft_baton_stamp(uint32_t position, int ring, bool by_ope
     return position << 8 | (uint32_t)ring << 1 | by_opener;
 }
 
-/* Moves a packet that has just been reserved in a ring into the baton, which we must hold. */
-static inline void weft_baton_divert(struct weft_baton_end *end, struct weft_queue_writer *writer,
-                                     int ring, struct weft_reservation *reservation)
+static inline char *weft_baton_payload(const struct weft_slot *slot)
 {
-    reservation->slot = end->ours;
-    reservation->stamp = weft_baton_stamp(--writer->tail.slot, ring, end->has_opened);
-    if (reservation->is_inline) {
-        reservation->payload = end->ours->bytes;
+    return (char *)slot + offsetof(struct weft_slot, bytes);
+}
+
+/* Stands in for reserving in the ring. False if we do not hold the baton or the payload is long. */
+static inline bool weft_baton_reserve(struct weft_baton_end *end,
+                                      const struct weft_queue_writer *writer, int ring,
+                                      size_t length, struct weft_reservation *reservation)
+{
+    if (end->ours == NULL || length > WEFT_BATON_PAYLOAD) {
+        return false;
     }
+    *reservation = (struct weft_reservation){
+        .slot = end->ours,
+        .payload = weft_baton_payload(end->ours),
+        .stamp = weft_baton_stamp(writer->tail.slot, ring, end->has_opened),
+        .is_inline = true};
     end->theirs = end->ours;
     end->ours = NULL;
+    return true;
 }
 
-/* weft_queue_peek for a ring whose writer may hold the baton. */
-static inline const struct weft_slot *
-weft_baton_peek(const struct weft_baton_end *end, const struct weft_queue_reader *reader, int ring)
+/* Ask it after peeking at the ring: if that slot is ready, a baton written before it is visible. */
+static inline bool weft_baton_is_next(const struct weft_baton_end *end,
+                                      const struct weft_queue_reader *reader, int ring)
 {
-    /* The ring first: if its slot is ready, a baton written before it is visible too. */
-    const struct weft_slot *slot = weft_queue_peek(reader);
-    if (end->theirs != NULL && atomic_load_explicit(&end->theirs->stamp, memory_order_acquire) ==
-                                   weft_baton_stamp(reader->next.slot, ring, !end->has_opened)) {
-        return end->theirs;
-    }
-    return slot;
+    return end->theirs != NULL && atomic_load_explicit(&end->theirs->stamp, memory_order_acquire) ==
+                                      weft_baton_stamp(reader->next.slot, ring, !end->has_opened);
 }
 
-/* Takes the peeked baton, and returns a slot to give to weft_queue_take in its place. */
-static inline const struct weft_slot *weft_baton_take(struct weft_baton_end *end,
-                                                      struct weft_queue_reader *reader)
+/* Takes the baton that is next and returns its payload, which holds until it is released. */
+static inline const char *weft_baton_take(struct weft_baton_end *end)
 {
-    const size_t skip = offsetof(struct weft_slot, length);
-    memcpy((char *)&end->taken + skip, (char *)end->theirs + skip, sizeof(end->taken) - skip);
-    end->ours = end->theirs;
+    end->taken = end->theirs;
     end->theirs = NULL;
-    reader->next.slot--;
-    return &end->taken;
+    return weft_baton_payload(end->taken);
+}
+
+static inline void weft_baton_release(struct weft_baton_end *end)
+{
+    end->ours = end->taken;
 }
 
 #endif

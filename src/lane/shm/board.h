@@ -23,6 +23,7 @@ struct weft_board {
     /* Unfinished chunks, and above them the count of failed ones. Each change releases the bytes
      * copied; weft_board_verdict's callers acquire them. */
     _Atomic uint32_t progress;
+    uint64_t relayed; /* of a relay that the sender has finished; released with `progress` */
 };
 
 enum weft_board_verdict {

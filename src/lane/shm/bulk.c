@@ -1,92 +1,97 @@
-/* Large contiguous messages, copied once by both ends together: the receiver reads chunks and the
- * sender writes them. If any chunk fails the whole fetch does, and the engine falls back to
- * packets; a direction that the kernel refuses is not tried again. */
+/* The life of offers and fetches, and the choice of how each moves. */
+#include "lane/shm/bulk.h"
+
 #include <stdlib.h>
 
 #include "lane/shm/cross_copy.h"
-#include "lane/shm/state.h"
 
-/* A system call is small beside this, and one progress call is still short. */
-#define LARGEST_CHUNK (256 * WEFT_KIB)
-#define PAGE (4 * WEFT_KIB)
+_Static_assert(sizeof(struct weft_relay_header) == sizeof(struct weft_header), "it stands in");
 
-/* One end's view of a copy. */
-struct copy {
-    struct weft_board own_board; /* for a fetch, when the segment has none free */
-    struct weft_list entry;
-    struct weft_shm_link *link;
-    struct weft_transfer *transfer;
-    struct weft_board *board;
-    uint32_t generation;
-    uint64_t remote;
-    size_t length;
-    uint64_t key; /* of an offer */
-};
-
-/* Both ends work it out from the length alone. The count is even, to split fairly. */
-static size_t chunk_size(size_t length)
+static struct weft_shm_transfer *transfer_at(struct weft_list *entry)
 {
-    size_t pairs = weft_min((length - 1) / (2 * LARGEST_CHUNK) + 1, WEFT_BOARD_CHUNK_LIMIT / 2);
-    return ((length - 1) / (2 * pairs) / PAGE + 1) * PAGE;
+    return WEFT_CONTAINER(entry, struct weft_shm_transfer, entry);
 }
 
-static struct copy *create_copy(struct weft_link *link, struct weft_transfer *transfer)
+static struct weft_shm_transfer *create(struct weft_link *link, struct weft_transfer *transfer)
 {
-    struct copy *copy = aligned_alloc(alignof(struct copy), sizeof(*copy));
-    if (copy != NULL) {
-        *copy = (struct copy){.link = weft_shm_link_of(link), .transfer = transfer};
-        weft_list_init(&copy->entry);
+    struct weft_shm_transfer *result =
+        aligned_alloc(alignof(struct weft_shm_transfer), sizeof(*result));
+    if (result != NULL) {
+        *result = (struct weft_shm_transfer){.link = weft_shm_link_of(link), .transfer = transfer};
+        weft_list_init(&result->entry);
     }
-    return copy;
+    return result;
 }
 
 bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
                     struct weft_ticket *ticket)
 {
     struct weft_shm *shm = weft_shm_of(link->lane);
-    struct copy *offer =
-        shm->setup.settings->cross_process_copy ? create_copy(link, transfer) : NULL;
+    struct weft_shm_transfer *offer =
+        shm->setup.settings->cross_process_copy ? create(link, transfer) : NULL;
     if (offer == NULL) {
         return false;
     }
-    offer->key = weft_handles_add(&shm->offers, offer);
-    if (offer->key == 0) {
+    offer->help.key = weft_handles_add(&shm->offers, offer);
+    if (offer->help.key == 0) {
         free(offer);
         return false;
     }
     transfer->state = offer;
-    *ticket = (struct weft_ticket){offer->key, (uintptr_t)transfer->base};
+    *ticket = (struct weft_ticket){offer->help.key, (uintptr_t)transfer->base};
     return true;
 }
 
 void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer)
 {
-    struct copy *offer = transfer->state;
-    weft_handles_remove(&weft_shm_of(link->lane)->offers, offer->key);
+    struct weft_shm_transfer *offer = transfer->state;
+    weft_handles_remove(&weft_shm_of(link->lane)->offers, offer->help.key);
     weft_list_remove(&offer->entry);
     free(offer);
+}
+
+/* One for each factor of four in length, from 512 KiB down and from 8 MiB up. */
+static struct weft_contest *contest_for(const struct weft_shm_transfer *fetch)
+{
+    unsigned bits = 64 - (unsigned)__builtin_clzll(fetch->help.length / (256 * WEFT_KIB) | 1);
+    return &fetch->link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)];
+}
+
+/* If there is no room for it, the receiver copies everything. */
+static void invite(struct weft_shm_transfer *fetch)
+{
+    struct weft_help invitation = fetch->help;
+    invitation.address = (uintptr_t)fetch->transfer->base;
+    weft_shm_write(fetch->link, WEFT_SLOT_HELP, (struct weft_header){0}, &invitation,
+                   sizeof(invitation));
 }
 
 bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
                     struct weft_ticket ticket)
 {
     struct weft_shm *shm = weft_shm_of(link->lane);
-    struct copy *fetch = weft_shm_link_of(link)->can_read ? create_copy(link, transfer) : NULL;
+    struct weft_shm_transfer *fetch =
+        weft_shm_link_of(link)->can_read ? create(link, transfer) : NULL;
     if (fetch == NULL) {
         return false;
     }
-    int board = shm->free_board_count != 0 ? shm->free_boards[--shm->free_board_count] : -1;
-    fetch->board = board >= 0 ? &shm->segment->boards[board] : &fetch->own_board;
-    fetch->remote = ticket.address;
-    fetch->length = transfer->length;
-    fetch->generation =
-        weft_board_open(fetch->board, (fetch->length - 1) / chunk_size(fetch->length) + 1);
+    struct weft_help *help = &fetch->help;
+    *help = (struct weft_help){
+        .key = ticket.key, .address = ticket.address, .length = transfer->length};
+    fetch->unread = transfer->length;
+    fetch->start = weft_clock_now();
+    fetch->board = &fetch->own_board;
+    if (shm->free_board_count != 0) {
+        help->board = shm->free_boards[--shm->free_board_count];
+        help->is_relay = !weft_contest_pick(contest_for(fetch));
+        fetch->board = &shm->segment->boards[help->board];
+        shm->fetch_on_board[help->board] = fetch;
+    }
+    help->generation =
+        weft_board_open(fetch->board, help->is_relay ? 1 : weft_shared_copy_chunks(help->length));
     weft_list_append(&shm->fetches, &fetch->entry);
-    if (board >= 0) {
-        /* With no room for the invitation, we copy it all ourselves. */
-        struct weft_help help = {ticket.key, (uintptr_t)transfer->base, fetch->length,
-                                 (uint32_t)board, fetch->generation};
-        weft_shm_send_marker(fetch->link, WEFT_SLOT_HELP, &help, sizeof(help));
+    if (fetch->board != &fetch->own_board) {
+        invite(fetch);
     }
     return true;
 }
@@ -94,96 +99,121 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
 void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *link,
                               const struct weft_help *help)
 {
-    struct copy *offer = weft_handles_find(&shm->offers, help->key);
-    if (offer == NULL || offer->link != link || !link->can_write ||
-        help->length > offer->transfer->length || help->board >= WEFT_SEGMENT_BOARDS) {
+    struct weft_shm_transfer *offer = weft_handles_find(&shm->offers, help->key);
+    if (offer == NULL || offer->link != link || help->length > offer->transfer->length ||
+        help->board >= WEFT_SEGMENT_BOARDS) {
         return;
     }
+    offer->help = *help;
     offer->board = &link->segment->boards[help->board];
-    offer->generation = help->generation;
-    offer->remote = help->address;
-    offer->length = help->length;
     weft_list_append(&shm->helping, &offer->entry);
 }
 
-static enum weft_board_verdict copy_chunk(struct weft_shm *shm, struct copy *copy, int chunk,
-                                          enum weft_cross_direction direction)
+/* A fetch that waited behind another is timed from that one's end. */
+static void record_speed(struct weft_shm_transfer *fetch)
 {
-    struct weft_shm_link *link = copy->link;
-    bool *is_allowed = direction == WEFT_CROSS_READ ? &link->can_read : &link->can_write;
-    size_t size = chunk_size(copy->length);
-    size_t offset = (size_t)chunk * size;
-    size = weft_min(size, copy->length - offset);
-    int failure = *is_allowed
-                      ? weft_cross_copy(link->process, direction, copy->transfer->base + offset,
-                                        copy->remote + offset, size)
-                      : EPERM;
-    /* EFAULT is about this buffer only: memory that the kernel cannot pin. */
-    *is_allowed = failure == 0 || failure == EFAULT;
-    shm->setup.counters->cross_process_bytes += failure == 0 ? size : 0;
-    return weft_board_finish(copy->board, failure == 0);
+    uint64_t now = weft_clock_now();
+    uint64_t elapsed = now - weft_max(fetch->start, fetch->link->last_fetched);
+    fetch->link->last_fetched = now;
+    uint64_t cost = elapsed * WEFT_MIB / fetch->help.length;
+    weft_contest_record(contest_for(fetch), !fetch->help.is_relay,
+                        weft_min(cost + 1, UINT32_MAX / 2));
 }
 
-static int end_fetch(struct weft_shm *shm, struct copy *fetch, enum weft_board_verdict verdict,
+static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,
                      struct weft_event *event)
 {
-    *event = (struct weft_event){.kind = verdict == WEFT_BOARD_COPIED ? WEFT_EVENT_FETCHED
-                                                                      : WEFT_EVENT_FETCH_FAILED,
+    *event = (struct weft_event){.kind = succeeded ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED,
                                  .link = &fetch->link->base,
                                  .cookie = fetch->transfer->cookie};
     if (fetch->board != &fetch->own_board) {
-        shm->free_boards[shm->free_board_count++] = (uint16_t)(fetch->board - shm->segment->boards);
+        shm->fetch_on_board[fetch->help.board] = NULL;
+        shm->free_boards[shm->free_board_count++] = fetch->help.board;
+        if (succeeded) {
+            record_speed(fetch);
+        }
     }
     weft_list_remove(&fetch->entry);
     free(fetch);
     return 1;
 }
 
-static int help_with(struct weft_shm *shm, struct copy *offer, struct weft_event *event)
+static int step_fetches(struct weft_shm *shm, struct weft_event *event, bool *moved)
 {
-    struct weft_shm_link *link = offer->link;
-    int chunk = link->can_write ? weft_board_claim(offer->board, offer->generation, false) : -1;
-    if (chunk < 0) {
-        weft_list_remove(
-            &offer->entry); /* the receiver has the rest, and will say when it is done */
-        return 0;
+    uint64_t now = weft_clock_now();
+    const struct weft_shm_link *relaying = NULL;
+    WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
+        struct weft_shm_transfer *fetch = transfer_at(entry);
+        if (fetch->link == relaying) {
+            continue; /* a relay in full flow needs us, and would be timed with this one's copy */
+        }
+        enum weft_step step =
+            fetch->help.is_relay ? weft_relay_watch(fetch, now) : weft_shared_copy_read(fetch);
+        if (step == WEFT_STEP_MOVED) {
+            *moved = true;
+            break;
+        }
+        if (step != WEFT_STEP_IDLE) {
+            return end_fetch(shm, fetch, step == WEFT_STEP_DONE, event);
+        }
+        relaying = fetch->help.is_relay ? fetch->link : relaying;
     }
-    enum weft_board_verdict verdict = copy_chunk(shm, offer, chunk, WEFT_CROSS_WRITE);
-    if (verdict != WEFT_BOARD_UNFINISHED) {
-        weft_segment_notify(link->segment, link->doorbell);
+    return 0;
+}
+
+static int step_helping(struct weft_shm *shm, struct weft_event *event, bool *moved)
+{
+    const struct weft_shm_link *full = NULL;
+    WEFT_LIST_FOR_EACH (entry, &shm->helping) {
+        struct weft_shm_transfer *offer = transfer_at(entry);
+        enum weft_step step = offer->link == full    ? WEFT_STEP_IDLE
+                              : offer->help.is_relay ? weft_relay_send(offer)
+                                                     : weft_shared_copy_write(offer);
+        if (step == WEFT_STEP_IDLE) {
+            full = offer->link;
+            continue;
+        }
+        *moved = true;
+        if (step == WEFT_STEP_RETIRED) {
+            weft_list_remove(entry);
+        } else if (step == WEFT_STEP_DONE) {
+            *event = (struct weft_event){.kind = WEFT_EVENT_OFFER_TAKEN,
+                                         .link = &offer->link->base,
+                                         .cookie = offer->transfer->cookie};
+            weft_shm_withdraw(event->link, offer->transfer);
+            return 1;
+        }
+        break;
     }
-    if (verdict != WEFT_BOARD_COPIED) {
-        return 0;
-    }
-    *event = (struct weft_event){
-        .kind = WEFT_EVENT_OFFER_TAKEN, .link = &link->base, .cookie = offer->transfer->cookie};
-    weft_shm_withdraw(&link->base, offer->transfer);
-    return 1;
+    return 0;
 }
 
 /* Our own receives come first: when both ends send, each then reads, which is the cheaper way. */
 WEFT_OUT_OF_LINE int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event *event,
                                         bool *worked)
 {
+    bool moved = false;
+    int count = weft_list_is_empty(&shm->fetches) ? 0 : step_fetches(shm, event, &moved);
+    if (count == 0 && !moved) {
+        count = step_helping(shm, event, &moved);
+    }
+    *worked |= moved;
+    return count;
+}
+
+bool weft_shm_has_relay(struct weft_shm *shm)
+{
     WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
-        struct copy *fetch = WEFT_CONTAINER(entry, struct copy, entry);
-        int chunk = weft_board_claim(fetch->board, fetch->generation, true);
-        enum weft_board_verdict verdict = chunk >= 0
-                                              ? copy_chunk(shm, fetch, chunk, WEFT_CROSS_READ)
-                                              : weft_board_check(fetch->board);
-        if (verdict != WEFT_BOARD_UNFINISHED) {
-            return end_fetch(shm, fetch, verdict, event);
-        }
-        if (chunk >= 0) {
-            *worked = true;
-            return 0;
+        if (transfer_at(entry)->help.is_relay) {
+            return true;
         }
     }
-    if (weft_list_is_empty(&shm->helping)) {
-        return 0;
+    WEFT_LIST_FOR_EACH (entry, &shm->helping) {
+        if (transfer_at(entry)->link->can_write) {
+            return true;
+        }
     }
-    *worked = true;
-    return help_with(shm, WEFT_CONTAINER(shm->helping.next, struct copy, entry), event);
+    return false;
 }
 
 void weft_shm_bulk_open(struct weft_shm *shm)
@@ -198,24 +228,12 @@ void weft_shm_bulk_open(struct weft_shm *shm)
     }
 }
 
-/* Keeps the sender out of a buffer that is about to be given back to the program. The wait for its
- * chunk in flight is bounded, since it may have died. */
-static void abandon_fetch(struct copy *fetch, uint64_t deadline)
-{
-    while (weft_board_claim(fetch->board, fetch->generation, true) >= 0) {
-        weft_board_finish(fetch->board, false);
-    }
-    while (weft_board_check(fetch->board) == WEFT_BOARD_UNFINISHED && weft_clock_now() < deadline) {
-        sched_yield();
-    }
-    free(fetch);
-}
-
 void weft_shm_bulk_close(struct weft_shm *shm)
 {
     uint64_t deadline = weft_clock_now() + WEFT_SECOND;
     WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
-        abandon_fetch(WEFT_CONTAINER(entry, struct copy, entry), deadline);
+        weft_shared_copy_abandon(transfer_at(entry), deadline);
+        free(transfer_at(entry));
     }
     for (uint32_t index = 0; index < shm->offers.capacity; index++) {
         free(weft_handles_at(&shm->offers, index));

@@ -5,9 +5,8 @@
 
 #include "weft/copy.h"
 
-/* Up to here a writer fetches the next payload's lines ahead of time, and beyond it does without.
- */
-#define WEFT_PREFETCHED_PAYLOAD (2 * WEFT_KIB)
+/* A string move's start-up costs more than it saves below this. */
+#define WEFT_SHORTEST_STRING_MOVE 256
 
 static inline void weft_prefetch_for_write(const void *address)
 {
@@ -19,10 +18,14 @@ static inline void weft_prefetch_for_write(const void *address)
 #endif
 }
 
-static inline void weft_prefetch_range(const char *address, size_t length)
+static inline void weft_prefetch_range(const char *address, size_t length, bool for_write)
 {
     for (size_t offset = 0; offset < length; offset += WEFT_CACHE_LINE) {
-        __builtin_prefetch(address + offset);
+        if (for_write) {
+            weft_prefetch_for_write(address + offset);
+        } else {
+            __builtin_prefetch(address + offset);
+        }
     }
 }
 
@@ -31,7 +34,7 @@ static inline void weft_prefetch_range(const char *address, size_t length)
 static inline void weft_copy_to_other_core(void *destination, const void *source, size_t length)
 {
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
-    if (length > WEFT_PREFETCHED_PAYLOAD) {
+    if (length >= WEFT_SHORTEST_STRING_MOVE) {
         __asm__ volatile("rep movsb" : "+D"(destination), "+S"(source), "+c"(length) : : "memory");
         return;
     }

@@ -19,6 +19,7 @@
 #define WEFT_QUEUE_SLOTS 512
 #define WEFT_QUEUE_DATA (256 * WEFT_KIB)
 #define WEFT_QUEUE_INLINE 32
+#define WEFT_QUEUE_OWNED_AHEAD (2 * WEFT_KIB) /* a longer payload is slower for it */
 #define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
 /* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
 #define WEFT_APART (2 * WEFT_CACHE_LINE)
@@ -168,10 +169,9 @@ static inline void weft_queue_publish(const struct weft_reservation *reservation
 /* Takes the lines for a ring's next payload now, while nobody is waiting for them. */
 static inline void weft_queue_own_next_data(const struct weft_queue_writer *writer, size_t length)
 {
-    for (size_t offset = 0; offset < length && length <= WEFT_PREFETCHED_PAYLOAD;
-         offset += WEFT_CACHE_LINE) {
-        weft_prefetch_for_write(
-            &writer->queue->data[(writer->tail.data + offset) % WEFT_QUEUE_DATA]);
+    size_t start = writer->tail.data % WEFT_QUEUE_DATA;
+    if (length <= WEFT_QUEUE_OWNED_AHEAD && start + length <= WEFT_QUEUE_DATA) {
+        weft_prefetch_range(writer->queue->data + start, length, true);
     }
 }
 

@@ -8,7 +8,6 @@
 #define BATCH_BYTES (32 * WEFT_KIB)
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
-#define WATCH_LIMIT 512
 #define UNKNOWN_WRITER_NAP (200 * WEFT_MICROSECOND)
 #define POLLS_BETWEEN_SWEEPS 4096
 
@@ -22,18 +21,22 @@ static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
 
 static inline const struct weft_slot *peek(const struct weft_shm_source *source)
 {
-    return source->link != NULL
-               ? weft_baton_peek(&source->link->baton, &source->reader, source->ring)
-               : weft_queue_peek(&source->reader);
+    const struct weft_slot *slot = weft_queue_peek(&source->reader);
+    return source->link != NULL &&
+                   weft_baton_is_next(&source->link->baton, &source->reader, source->ring)
+               ? source->link->baton.theirs
+               : slot;
 }
 
-/* The slot that holds the peeked packet from now on. */
-static inline const struct weft_slot *claim(struct weft_shm_source *source,
-                                            const struct weft_slot *slot)
+/* Moves past the peeked slot and returns its payload. */
+static inline const char *take(struct weft_shm *shm, struct weft_shm_source *source,
+                               const struct weft_slot *slot)
 {
-    return source->link != NULL && slot == source->link->baton.theirs
-               ? weft_baton_take(&source->link->baton, &source->reader)
-               : slot;
+    if (source->link == NULL || slot != source->link->baton.theirs) {
+        return weft_queue_take(&source->reader, slot);
+    }
+    shm->arrived_baton = &source->link->baton;
+    return weft_baton_take(shm->arrived_baton);
 }
 
 static void add_ring(struct weft_shm *shm, struct weft_shm_link *link, struct weft_ring_move move)
@@ -47,41 +50,45 @@ static void add_ring(struct weft_shm *shm, struct weft_shm_link *link, struct we
     }
 }
 
-/* False while the ring still holds packets, which are older than anything behind the marker. */
-static bool remove_ring(struct weft_shm *shm, int ring)
+static struct weft_shm_source *source_left_by(struct weft_shm *shm, const struct weft_slot *marker)
 {
+    struct weft_ring_move move;
+    memcpy(&move, marker->bytes, sizeof(move));
     struct weft_shm_source *source = &shm->sources[1];
-    while (source->ring != ring) {
+    while (source->ring != move.ring) {
         source++;
     }
-    if (peek(source) != NULL) {
-        return false;
-    }
-    weft_queue_release(&source->reader);
-    weft_segment_return_ring(shm->segment, ring);
-    *source = shm->sources[--shm->source_count];
-    shm->first_source = 0;
-    return true;
+    return source;
 }
 
-/* False if the marker must wait. */
-static bool obey_marker(struct weft_shm *shm, struct weft_shm_link *link,
-                        const struct weft_slot *marker)
+static void remove_ring(struct weft_shm *shm, struct weft_shm_source *source)
 {
-    union {
-        struct weft_ring_move move;
-        struct weft_help help;
-    } payload;
-    memcpy(&payload, marker->bytes, sizeof(payload));
+    weft_queue_release(&source->reader);
+    weft_segment_return_ring(shm->segment, source->ring);
+    *source = shm->sources[--shm->source_count];
+    shm->first_source = 0;
+}
+
+/* Every slot that is not a packet is a marker. */
+static void obey_marker(struct weft_shm *shm, struct weft_shm_link *link,
+                        const struct weft_slot *marker, const void *payload)
+{
+    struct weft_ring_move move;
+    struct weft_help help;
     switch (marker->type) {
     case WEFT_SLOT_ENTER_RING:
-        add_ring(shm, link, payload.move);
-        return true;
+        memcpy(&move, payload, sizeof(move));
+        add_ring(shm, link, move);
+        break;
     case WEFT_SLOT_LEAVE_RING:
-        return remove_ring(shm, payload.move.ring);
+        remove_ring(shm, source_left_by(shm, marker));
+        break;
+    case WEFT_SLOT_HELP:
+        memcpy(&help, payload, sizeof(help));
+        weft_shm_take_invitation(shm, link, &help);
+        break;
     default:
-        weft_shm_take_invitation(shm, link, &payload.help);
-        return true;
+        weft_shm_take_relayed(shm, link, marker, payload);
     }
 }
 
@@ -108,6 +115,10 @@ static WEFT_OUT_OF_LINE void release_source(struct weft_shm *shm, struct weft_sh
 void weft_shm_release(struct weft_lane *lane)
 {
     struct weft_shm *shm = weft_shm_of(lane);
+    if (shm->arrived_baton != NULL) {
+        weft_baton_release(shm->arrived_baton);
+        shm->arrived_baton = NULL;
+    }
     for (int index = 0; index < shm->source_count; index++) {
         if (WEFT_UNLIKELY(weft_queue_release_is_due(&shm->sources[index].reader))) {
             release_source(shm, &shm->sources[index]);
@@ -121,48 +132,87 @@ static WEFT_OUT_OF_LINE bool read_marker(struct weft_shm *shm, struct weft_shm_s
 {
     struct weft_shm_link *link =
         source->link != NULL ? source->link : introduce(shm, marker->sender);
-    if (link == NULL || !obey_marker(shm, link, marker)) {
+    /* What a ring still holds is older than anything behind the marker that leaves it. */
+    if (link == NULL ||
+        (marker->type == WEFT_SLOT_LEAVE_RING && peek(source_left_by(shm, marker)) != NULL)) {
         return false;
     }
-    weft_queue_take(&source->reader, claim(source, marker));
+    obey_marker(shm, link, marker, take(shm, source, marker));
     weft_shm_release(&shm->base);
     return true;
 }
 
-static int read_packets(struct weft_shm *shm, struct weft_shm_source *source,
-                        const struct weft_slot *slot, struct weft_event *events, int capacity)
+static inline void fill_event(struct weft_event *event, struct weft_shm_link *link,
+                              const struct weft_slot *slot, const char *payload)
 {
-    int count = 0;
-    size_t bytes = 0;
-    do {
-        struct weft_shm_link *link =
-            WEFT_LIKELY(source->link != NULL) ? source->link : introduce(shm, slot->sender);
-        slot = claim(source, slot);
-        const void *payload = weft_queue_take(&source->reader, slot);
-        if (WEFT_UNLIKELY(link == NULL)) {
-            break;
-        }
-        events[count++] = (struct weft_event){.kind = WEFT_EVENT_PACKET,
-                                              .length = slot->length,
-                                              .link = &link->base,
-                                              .payload = payload,
-                                              .header = slot->header};
-        bytes += slot->length;
-        if (!slot->is_inline) {
-            weft_prefetch_range(payload, weft_min(slot->length, PREFETCH_LIMIT));
-        }
-        source->watched = slot->is_inline || slot->length > WATCH_LIMIT ? 0 : slot->length;
-    } while (count < capacity && bytes < BATCH_BYTES && (slot = peek(source)) != NULL &&
-             slot->type == WEFT_SLOT_PACKET);
-    return count;
+    event->kind = WEFT_EVENT_PACKET;
+    event->length = slot->length;
+    event->link = &link->base;
+    event->payload = payload;
+    event->header = slot->header;
 }
 
-/* Polls a short payload's lines along with its slot, so that they cross together and not in turn.
- * For a longer one this would take lines from a writer that is still filling them. */
-static void watch_next_payload(const struct weft_shm_source *source)
+/* The baton is a batch by itself: its writer is most likely waiting for the answer. */
+static int read_baton(struct weft_shm *shm, struct weft_shm_source *source,
+                      const struct weft_slot *slot, struct weft_event *event)
 {
-    weft_prefetch_range(source->reader.queue->data + source->reader.next.data % WEFT_QUEUE_DATA,
-                        source->watched);
+    /* Fetched for writing, since the answer will probably be as long. */
+    if (slot->length > WEFT_QUEUE_INLINE) {
+        weft_prefetch_range((const char *)(slot + 1), slot->length - WEFT_QUEUE_INLINE, true);
+    }
+    fill_event(event, source->link, slot, take(shm, source, slot));
+    return 1;
+}
+
+/* `is_ring` is a constant, and the reader a copy, so that a ring's loop runs in registers. */
+static inline __attribute__((always_inline)) int
+read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
+             struct weft_event *events, int capacity)
+{
+    struct weft_queue_reader reader = source->reader;
+    struct weft_shm_link *link = source->link;
+    uint32_t first_data = reader.next.data;
+    struct weft_event *event = events;
+    while (event != events + capacity) {
+        const struct weft_slot *slot = weft_queue_peek(&reader);
+        if (slot == NULL || slot->type != WEFT_SLOT_PACKET ||
+            (is_ring && weft_baton_is_next(&link->baton, &reader, source->ring)) ||
+            (!is_ring && (link = introduce(shm, slot->sender)) == NULL)) {
+            break;
+        }
+        const char *payload = weft_queue_take(&reader, slot);
+        fill_event(event++, link, slot, payload);
+        if (!slot->is_inline) {
+            weft_prefetch_range(payload, weft_min(slot->length, PREFETCH_LIMIT), false);
+            if (reader.next.data - first_data >= BATCH_BYTES) {
+                break;
+            }
+        }
+    }
+    source->reader.next = reader.next;
+    return (int)(event - events);
+}
+
+static WEFT_OUT_OF_LINE int read_ring(struct weft_shm *shm, struct weft_shm_source *source,
+                                      struct weft_event *events, int capacity)
+{
+    return read_packets(shm, source, true, events, capacity);
+}
+
+static WEFT_OUT_OF_LINE int read_inbox(struct weft_shm *shm, struct weft_event *events,
+                                       int capacity)
+{
+    return read_packets(shm, &shm->sources[0], false, events, capacity);
+}
+
+static int read_source(struct weft_shm *shm, struct weft_shm_source *source,
+                       const struct weft_slot *slot, struct weft_event *events, int capacity)
+{
+    if (source->link == NULL) {
+        return read_inbox(shm, events, capacity);
+    }
+    return slot == source->link->baton.theirs ? read_baton(shm, source, slot, events)
+                                              : read_ring(shm, source, events, capacity);
 }
 
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked)
@@ -181,12 +231,11 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
         index = index + 1 == shm->source_count ? 0 : index + 1;
         const struct weft_slot *slot = peek(source);
         if (slot == NULL) {
-            watch_next_payload(source);
             continue;
         }
         shm->first_source = index;
         if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
-            return read_packets(shm, source, slot, events, capacity);
+            return read_source(shm, source, slot, events, capacity);
         }
         if (read_marker(shm, source, slot)) {
             *worked = true;
@@ -220,6 +269,9 @@ enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct we
     }
     if (asked_anew) {
         shm->grace_end = weft_clock_now() + WEFT_DOORBELL_GRACE;
+    }
+    if (weft_shm_has_relay(shm)) {
+        return WEFT_SLEEP_NOT_YET;
     }
     if (shm->grace_end != 0) {
         if (weft_clock_now() >= shm->grace_end) {

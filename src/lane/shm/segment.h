@@ -8,7 +8,7 @@
 
 #define WEFT_SEGMENT_RINGS 16
 #define WEFT_SEGMENT_BOARDS 256
-#define WEFT_SEGMENT_BATONS 256
+#define WEFT_SEGMENT_BATONS 64
 
 struct weft_segment {
     /* Set by the owner before it sleeps, cleared by whoever rings the doorbell. */

@@ -7,6 +7,7 @@
 #define WEFT_SHM_STATE_H
 
 #include "lane/shm/porter.h"
+#include "weft/contest.h"
 #include "weft/lane.h"
 #include "weft/list.h"
 #include "weft/table.h"
@@ -15,7 +16,8 @@ enum weft_slot_type {
     WEFT_SLOT_PACKET,
     WEFT_SLOT_ENTER_RING, /* the payload of both is a weft_ring_move */
     WEFT_SLOT_LEAVE_RING,
-    WEFT_SLOT_HELP /* the payload is a weft_help */
+    WEFT_SLOT_HELP, /* the payload is a weft_help */
+    WEFT_SLOT_RELAY /* the payload is part of a large message */
 };
 
 struct weft_ring_move {
@@ -23,14 +25,17 @@ struct weft_ring_move {
     int32_t baton; /* in the receiver's segment, if the sender has just opened one; else -1 */
 };
 
-/* A receiver invites the sender to write part of what it is fetching. */
+/* A receiver invites the sender to help with what it is fetching. */
 struct weft_help {
     uint64_t key;
     uint64_t address;
     uint64_t length;
-    uint32_t board;
     uint32_t generation;
+    uint16_t board;
+    bool is_relay;
 };
+
+#define WEFT_SIZE_RANGES 4
 
 struct weft_shm_link {
     struct weft_link base;
@@ -47,6 +52,10 @@ struct weft_shm_link {
     struct weft_list refused_entry;
     struct weft_list ring_entry;
     struct weft_list entry;
+    uint64_t last_relayed; /* from the peer */
+    uint64_t full_since;   /* when a relay to it first found no room, or 0 */
+    uint64_t last_fetched;
+    struct weft_contest contests[WEFT_SIZE_RANGES]; /* way 0 is the relay */
     struct weft_baton_end baton;
 };
 
@@ -55,7 +64,6 @@ struct weft_shm_source {
     struct weft_queue_reader reader;
     struct weft_shm_link *link; /* NULL for the inbox */
     int ring;
-    uint32_t watched; /* bytes that the next payload is expected to have */
 };
 
 struct weft_shm {
@@ -68,6 +76,8 @@ struct weft_shm {
     struct weft_list helping;
     struct weft_shm_source sources[1 + WEFT_SEGMENT_RINGS]; /* the inbox, then the rings in use */
 
+    struct weft_baton_end *arrived_baton; /* in the batch that is out */
+
     struct weft_segment *segment;
     struct weft_list links;
     struct weft_list ring_links;    /* that write to a ring */
@@ -78,6 +88,7 @@ struct weft_shm {
     struct weft_handles offers;
     int free_board_count;
     uint16_t free_boards[WEFT_SEGMENT_BOARDS];
+    struct weft_shm_transfer *fetch_on_board[WEFT_SEGMENT_BOARDS];
 
     struct weft_lane_setup setup;
     struct weft_porter porter;
@@ -102,8 +113,9 @@ bool weft_shm_send(struct weft_link *link, struct weft_header header, const void
 void *weft_shm_reserve(struct weft_link *link, size_t length);
 void weft_shm_commit(struct weft_link *link, struct weft_header header, size_t length,
                      enum weft_urgency urgency);
-bool weft_shm_send_marker(struct weft_shm_link *link, enum weft_slot_type type, const void *payload,
-                          size_t length);
+/* A slot of any type. False means no room. */
+bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type, struct weft_header header,
+                    const void *payload, size_t length);
 void weft_shm_leave_idle_rings(struct weft_shm *shm);
 
 /* read.c */
@@ -111,7 +123,7 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
 void weft_shm_release(struct weft_lane *lane);
 enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct weft_sleep *sleep);
 
-/* bulk.c */
+/* bulk.c and relay.c */
 void weft_shm_bulk_open(struct weft_shm *shm);
 void weft_shm_bulk_close(struct weft_shm *shm);
 bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
@@ -121,6 +133,10 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
                     struct weft_ticket ticket);
 void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *link,
                               const struct weft_help *help);
+void weft_shm_take_relayed(struct weft_shm *shm, const struct weft_shm_link *link,
+                           const struct weft_slot *slot, const void *payload);
+/* Whether a relay is about to run out of patience, which nothing would wake us for. */
+bool weft_shm_has_relay(struct weft_shm *shm);
 /* Copies at most one chunk. Returns the number of events stored: none or one. */
 int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event *event, bool *worked);
 

@@ -17,34 +17,26 @@ static void publish(struct weft_shm_link *link, const struct weft_reservation *r
 static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
                                    struct weft_reservation *reservation)
 {
+    link->has_written = true;
+    if (weft_baton_reserve(&link->baton, &link->writer, link->ring, length, reservation)) {
+        return true;
+    }
     if (!weft_queue_reserve_alone(&link->writer, length, reservation)) {
         return false;
     }
-    link->has_written = true;
-    if (link->baton.ours != NULL) {
-        weft_baton_divert(&link->baton, &link->writer, link->ring, reservation);
-    } else {
-        weft_queue_own_later_slot(&link->writer);
-    }
+    weft_queue_own_later_slot(&link->writer);
     return true;
 }
 
-static bool reserve_in_place(struct weft_shm_link *link, size_t length,
-                             struct weft_reservation *reservation)
-{
-    return link->ring >= 0 ? reserve_in_ring(link, length, reservation)
-                           : weft_queue_reserve_shared(&link->writer, length, reservation);
-}
-
-bool weft_shm_send_marker(struct weft_shm_link *link, enum weft_slot_type type, const void *payload,
-                          size_t length)
+static bool announce_move(struct weft_shm_link *link, enum weft_slot_type type,
+                          struct weft_ring_move move)
 {
     struct weft_reservation reservation;
-    if (!reserve_in_place(link, length, &reservation)) {
+    if (!weft_queue_reserve_shared(&link->writer, sizeof(move), &reservation)) {
         return false;
     }
-    weft_copy(reservation.payload, payload, length);
-    publish(link, &reservation, type, (struct weft_header){0}, length);
+    memcpy(reservation.payload, &move, sizeof(move));
+    publish(link, &reservation, type, (struct weft_header){0}, sizeof(move));
     return true;
 }
 
@@ -59,7 +51,7 @@ static WEFT_OUT_OF_LINE void enter_ring(struct weft_shm_link *link)
         uint32_t baton = atomic_fetch_add(&link->segment->batons_taken, 1);
         move.baton = baton < WEFT_SEGMENT_BATONS ? (int32_t)baton : -1;
     }
-    if (!weft_shm_send_marker(link, WEFT_SLOT_ENTER_RING, &move, sizeof(move))) {
+    if (!announce_move(link, WEFT_SLOT_ENTER_RING, move)) {
         weft_segment_return_ring(link->segment, ring);
         return;
     }
@@ -79,7 +71,7 @@ static void leave_ring(struct weft_shm_link *link)
     struct weft_ring_move move = {link->ring, -1};
     link->ring = -1;
     weft_queue_writer_init(&link->writer, &link->segment->inbox);
-    if (weft_shm_send_marker(link, WEFT_SLOT_LEAVE_RING, &move, sizeof(move))) {
+    if (announce_move(link, WEFT_SLOT_LEAVE_RING, move)) {
         weft_list_remove(&link->ring_entry);
     } else {
         link->ring = move.ring;
@@ -109,7 +101,8 @@ static bool reserve_packet(struct weft_shm_link *link, size_t length,
     if (link->segment == NULL) {
         return false;
     }
-    if (reserve_in_place(link, length, reservation)) {
+    if (link->ring >= 0 ? reserve_in_ring(link, length, reservation)
+                        : weft_queue_reserve_shared(&link->writer, length, reservation)) {
         return true;
     }
     if (weft_list_is_empty(&link->refused_entry)) {
@@ -119,12 +112,17 @@ static bool reserve_packet(struct weft_shm_link *link, size_t length,
 }
 
 static void write_packet(struct weft_shm_link *link, const struct weft_reservation *reservation,
-                         struct weft_header header, const void *payload, size_t length)
+                         enum weft_slot_type type, struct weft_header header, const void *payload,
+                         size_t length)
 {
-    weft_copy_to_other_core(reservation->payload, payload, length);
-    publish(link, reservation, WEFT_SLOT_PACKET, header, length);
+    if (reservation->is_inline) {
+        weft_copy(reservation->payload, payload, length);
+    } else {
+        weft_copy_to_other_core(reservation->payload, payload, length);
+    }
+    publish(link, reservation, type, header, length);
     if (link->ring >= 0) {
-        weft_queue_own_next_data(&link->writer, length);
+        weft_queue_own_next_data(&link->writer, reservation->is_inline ? 0 : length);
     } else if (++link->inbox_packets % PACKETS_BEFORE_RING == 0) {
         enter_ring(link);
     }
@@ -143,17 +141,19 @@ void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t l
 {
     (void)urgency;
     struct weft_shm *shm = weft_shm_of(base->lane);
-    write_packet(weft_shm_link_of(base), &shm->reservation, header, shm->staging, length);
+    write_packet(weft_shm_link_of(base), &shm->reservation, WEFT_SLOT_PACKET, header, shm->staging,
+                 length);
 }
 
-static WEFT_FLAT WEFT_OUT_OF_LINE bool
-send_any(struct weft_shm_link *link, struct weft_header header, const void *payload, size_t length)
+WEFT_FLAT WEFT_OUT_OF_LINE bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type,
+                                               struct weft_header header, const void *payload,
+                                               size_t length)
 {
     struct weft_reservation reservation;
     if (!reserve_packet(link, length, &reservation)) {
         return link->segment == NULL; /* a peer that has finished needs no credit or answer */
     }
-    write_packet(link, &reservation, header, payload, length);
+    write_packet(link, &reservation, type, header, payload, length);
     return true;
 }
 
@@ -165,7 +165,7 @@ WEFT_FLAT bool weft_shm_send(struct weft_link *base, struct weft_header header, 
     struct weft_reservation reservation;
     if (length > WEFT_QUEUE_INLINE || link->ring < 0 ||
         !reserve_in_ring(link, length, &reservation)) {
-        return send_any(link, header, payload, length);
+        return weft_shm_write(link, WEFT_SLOT_PACKET, header, payload, length);
     }
     weft_copy(reservation.payload, payload, length);
     publish(link, &reservation, WEFT_SLOT_PACKET, header, length);

@@ -1,0 +1,25 @@
+/* Chooses between two ways of doing one job by timing them as they are used. The leader does the
+ * work; the other gets a short trial now and then, more rarely the more often it has lost. */
+#ifndef WEFT_CONTEST_H
+#define WEFT_CONTEST_H
+
+#include "weft/base.h"
+
+/* Zeroed, it has way 0 in the lead and knows nothing. */
+struct weft_contest {
+    uint32_t cost; /* the leader's, smoothed; 0 before its first result */
+    uint32_t cost_at_verdict;
+    uint64_t trial_sum;
+    uint16_t picks; /* since the last trial */
+    uint8_t trial_picks;
+    uint8_t trial_results;
+    uint8_t warming; /* the leader's results still to ignore after a trial */
+    uint8_t losses;  /* rises with each trial that changes nothing */
+    bool leader;
+};
+
+bool weft_contest_pick(struct weft_contest *contest);
+/* Results may come long after their picks. A cost is above zero, in any one unit. */
+void weft_contest_record(struct weft_contest *contest, bool way, uint32_t cost);
+
+#endif
