@@ -158,6 +158,10 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
 bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send);
 bool weft_engine_receive(struct weft_engine *engine, struct weft_context *context,
                          struct weft_receive *receive);
+/* While no message at all is waiting, a receive can be posted with no search; it does not end. */
+bool weft_engine_can_post(const struct weft_engine *engine);
+void weft_engine_post(struct weft_engine *engine, struct weft_context *context,
+                      struct weft_receive *receive);
 /* True if the receive was still unmatched: it has then ended, as CANCELLED, inside this call. */
 bool weft_engine_cancel(struct weft_engine *engine, struct weft_receive *receive);
 

@@ -139,6 +139,7 @@ struct weft_lane {
     /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
      * gives it the helper thread, and polls it less often while it is quiet. */
     bool is_network;
+    bool may_linger; /* the engine's: an empty poll may keep looking for a tenth of a microsecond */
     bool reports_offer_taken; /* always, so the engine need not tell the sender */
 
     size_t packet_limit;  /* the largest payload */

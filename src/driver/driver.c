@@ -144,12 +144,11 @@ static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum
 
 static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
 {
-    bool worked = weft_engine_progress(driver->engine, caller);
-    for (int count = 0; count < driver->event_count && weft_engine_has_completed(driver->engine);
-         count++) {
-        struct weft_operation *operation = weft_engine_next_completed(driver->engine);
+    struct weft_engine *engine = driver->engine;
+    bool worked = weft_engine_progress(engine, caller) || weft_engine_has_completed(engine);
+    for (int left = driver->event_count; left != 0 && weft_engine_has_completed(engine); left--) {
+        struct weft_operation *operation = weft_engine_next_completed(engine);
         operation->complete(operation);
-        worked = true;
     }
     return worked;
 }

@@ -158,8 +158,7 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         }
         if (round_is_over || (is_slow && !worked)) {
             end_round(&wait, !worked);
-        } else if (!worked) {
-            /* Polling flat out fights the writer for the line: measured, half as slow again. */
+        } else if (!worked && driver->locking) {
             weft_spin_hint();
         }
     }

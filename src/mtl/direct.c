@@ -46,9 +46,10 @@ static WEFT_FLAT int blocking_receive(void *address, size_t count, ompi_datatype
     return weft_receive_and_wait(&call, status);
 }
 
-static WEFT_FLAT int start_receive(void *address, size_t count, ompi_datatype_t *type, int rank,
-                                   int tag, ompi_communicator_t *communicator,
-                                   ompi_request_t **handle)
+static WEFT_FLAT WEFT_OUT_OF_LINE int start_any_receive(void *address, size_t count,
+                                                        ompi_datatype_t *type, int rank, int tag,
+                                                        ompi_communicator_t *communicator,
+                                                        ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_create(communicator, true, false);
     if (WEFT_UNLIKELY(request == NULL)) {
@@ -58,6 +59,16 @@ static WEFT_FLAT int start_receive(void *address, size_t count, ompi_datatype_t 
     *handle = &request->base;
     weft_request_receive(request, &call);
     return MPI_SUCCESS;
+}
+
+static WEFT_FLAT int start_receive(void *address, size_t count, ompi_datatype_t *type, int rank,
+                                   int tag, ompi_communicator_t *communicator,
+                                   ompi_request_t **handle)
+{
+    struct weft_receive_call call = {{address, count, &type->super}, communicator, rank, tag, NULL};
+    return WEFT_LIKELY(weft_request_try_post(&call, handle))
+               ? MPI_SUCCESS
+               : start_any_receive(address, count, type, rank, tag, communicator, handle);
 }
 
 static int blocking_matched_receive(void *address, size_t count, ompi_datatype_t *type,

@@ -7,42 +7,80 @@ enum {
 
 static opal_free_list_t pool;
 
-static void destroy(struct weft_request *request)
+/* `threaded` is a constant wherever it is false, so that a program with one thread is not asked
+ * about threads at each of these steps, as Open MPI's own macros would. */
+static inline int32_t add(volatile void *counter, int32_t amount, bool threaded)
+{
+    int32_t *plain = (int32_t *)counter;
+    return threaded ? __atomic_add_fetch(plain, amount, __ATOMIC_ACQ_REL) : (*plain += amount);
+}
+
+static volatile void *references_to(ompi_communicator_t *communicator)
+{
+    return (volatile void *)&((opal_object_t *)communicator)->obj_reference_count;
+}
+
+static WEFT_OUT_OF_LINE void destroy(struct weft_request *request)
 {
     OMPI_REQUEST_FINI(&request->base);
-    if (WEFT_UNLIKELY(request->base.req_persistent)) {
+    if (request->base.req_persistent) {
         OBJ_RELEASE(request->data.type);
     }
     OBJ_RELEASE(request->base.req_mpi_object.comm);
     opal_free_list_return(&pool, &request->base.super);
 }
 
-static void let_go(struct weft_request *request)
+void weft_request_release(struct weft_request *request, bool threaded)
 {
-    if (OPAL_THREAD_ADD_FETCH32(&request->holders, -1) == 0) {
-        destroy(request);
+    ompi_request_t *base = &request->base;
+    if (add(&request->holders, -1, threaded) != 0) {
+        return;
     }
+    if (WEFT_UNLIKELY(threaded || base->req_persistent || base->req_f_to_c_index != MPI_UNDEFINED ||
+                      add(references_to(base->req_mpi_object.comm), 0, false) == 1)) {
+        destroy(request);
+        return;
+    }
+    /* All that `destroy` comes to in the usual case. */
+    base->req_state = OMPI_REQUEST_INVALID;
+    add(references_to(base->req_mpi_object.comm), -1, false);
+    opal_lifo_push_st(&pool.super, &base->super.super);
 }
 
 WEFT_FLAT int weft_request_free(ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_of(*handle);
     *handle = MPI_REQUEST_NULL;
-    let_go(request);
+    weft_request_release(request, opal_using_threads());
     return OMPI_SUCCESS;
 }
 
-static WEFT_FLAT void complete(struct weft_operation *operation)
+static WEFT_FLAT WEFT_OUT_OF_LINE void complete_any(struct weft_request *request)
 {
-    struct weft_request *request = WEFT_CONTAINER(operation, struct weft_request, operation);
-    request->is_running = false;
     if (request->is_receive) {
         weft_finish_receive(&request->receive, &request->base.req_status);
     } else {
         weft_finish_send(&request->send, &request->base.req_status);
     }
     ompi_request_complete(&request->base, true);
-    let_go(request);
+    weft_request_release(request, opal_using_threads());
+}
+
+static WEFT_FLAT void complete(struct weft_operation *operation)
+{
+    struct weft_request *request = WEFT_CONTAINER(operation, struct weft_request, operation);
+    ompi_request_t *base = &request->base;
+    request->is_running = false;
+    if (opal_using_threads() || !request->is_receive || operation->outcome != WEFT_SUCCEEDED ||
+        request->receive.buffer.stream != NULL || base->req_complete_cb != NULL ||
+        base->req_complete != REQUEST_PENDING || request->holders == 1) {
+        complete_any(request);
+        return;
+    }
+    /* A plain receive that only its own thread can be waiting for. */
+    weft_finish_receive(&request->receive, &base->req_status);
+    base->req_complete = REQUEST_COMPLETED;
+    request->holders--;
 }
 
 /* Sends are never cancelled, which MPI allows: they go on to complete. */
@@ -84,32 +122,37 @@ void weft_requests_close(void)
     OBJ_DESTRUCT(&pool);
 }
 
+static inline void initialise(struct weft_request *request, ompi_communicator_t *communicator,
+                              bool is_receive, bool persistent, bool threaded)
+{
+    OMPI_REQUEST_INIT(&request->base, persistent);
+    add(references_to(communicator), 1, threaded);
+    request->base.req_mpi_object.comm = communicator;
+    request->holders = 1;
+    request->is_receive = is_receive;
+}
+
 struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool is_receive,
                                          bool persistent)
 {
     struct weft_request *request = (struct weft_request *)opal_free_list_get(&pool);
-    if (WEFT_UNLIKELY(request == NULL)) {
-        return NULL;
+    if (request != NULL) {
+        initialise(request, communicator, is_receive, persistent, opal_using_threads());
     }
-    OMPI_REQUEST_INIT(&request->base, persistent);
-    OBJ_RETAIN(communicator);
-    request->base.req_mpi_object.comm = communicator;
-    request->holders = 1;
-    request->is_receive = is_receive;
     return request;
 }
 
-static void activate(struct weft_request *request)
+static inline void activate(struct weft_request *request, bool threaded)
 {
     request->base.req_state = OMPI_REQUEST_ACTIVE;
     request->base.req_complete = REQUEST_PENDING;
-    OPAL_THREAD_ADD_FETCH32(&request->holders, 1);
+    request->is_running = true;
+    add(&request->holders, 1, threaded);
 }
 
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call)
 {
-    activate(request);
-    request->is_running = true;
+    activate(request, opal_using_threads());
     if (weft_start_send(&request->send, call, false)) {
         complete(&request->operation);
     }
@@ -117,18 +160,39 @@ void weft_request_send(struct weft_request *request, const struct weft_send_call
 
 void weft_request_receive(struct weft_request *request, const struct weft_receive_call *call)
 {
-    activate(request);
-    request->is_running = true;
+    activate(request, opal_using_threads());
     if (weft_start_receive(&request->receive, call)) {
         complete(&request->operation);
     }
 }
 
+bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t **handle)
+{
+    struct weft_engine *engine = weft.driver.engine;
+    struct weft_buffer buffer;
+    if (weft.driver.locking || !weft_engine_can_post(engine) ||
+        !weft_buffer_is_plain(&buffer, call->data)) {
+        return false;
+    }
+    struct weft_request *request = (struct weft_request *)opal_lifo_pop_st(&pool.super);
+    if (WEFT_UNLIKELY(request == NULL)) {
+        return false;
+    }
+    *handle = &request->base;
+    initialise(request, call->communicator, true, false, false);
+    activate(request, false);
+    request->receive.buffer = buffer;
+    request->receive.match.source = call->rank;
+    request->receive.match.tag = call->tag;
+    weft_engine_post(engine, weft_context_of(call->communicator), &request->receive);
+    return true;
+}
+
 void weft_request_complete_at_once(struct weft_request *request, int error)
 {
-    activate(request);
+    request->base.req_state = OMPI_REQUEST_ACTIVE;
+    request->base.req_complete = REQUEST_PENDING;
     request->base.req_status = ompi_status_empty;
     request->base.req_status.MPI_ERROR = error;
     ompi_request_complete(&request->base, true);
-    let_go(request);
 }

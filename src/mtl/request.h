@@ -33,6 +33,10 @@ struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool
 
 /* The user's half of freeing, and the mark of a request of ours. */
 int weft_request_free(ompi_request_t **handle);
+void weft_request_release(struct weft_request *request, bool threaded);
+
+/* The whole of MPI_Irecv when it needs no lock, stream or matching. False if nothing was done. */
+bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t **handle);
 
 /* Each makes the request active. It may complete before they return. */
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call);

@@ -33,17 +33,13 @@ static bool is_complete(void *argument)
     return __atomic_load_n(&request->req_complete, __ATOMIC_ACQUIRE) == REQUEST_COMPLETED;
 }
 
-static bool is_pending(ompi_request_t *request)
-{
-    return !is_complete(request) && request->req_state != OMPI_REQUEST_INACTIVE;
-}
-
 /* Open MPI's bookkeeping for a request that is over, done here for the two commonest kinds. */
-static int collect(ompi_request_t **handle, ompi_status_public_t *status)
+static inline int collect(ompi_request_t **handle, ompi_status_public_t *status, bool threaded)
 {
     ompi_request_t *request = *handle;
-    bool is_ours = request->req_free == weft_request_free;
-    if (WEFT_UNLIKELY(!(is_ours || request == &ompi_request_empty) || request->req_persistent ||
+    bool is_ours = request != &ompi_request_empty;
+    if (is_ours &&
+        WEFT_UNLIKELY(request->req_free != weft_request_free || request->req_persistent ||
                       request->req_status.MPI_ERROR != MPI_SUCCESS)) {
         return original.req_wait(handle, status);
     }
@@ -51,7 +47,10 @@ static int collect(ompi_request_t **handle, ompi_status_public_t *status)
         OMPI_COPY_STATUS(status, request->req_status, false);
     }
     *handle = MPI_REQUEST_NULL;
-    return is_ours ? weft_request_free(&request) : MPI_SUCCESS;
+    if (is_ours) {
+        weft_request_release(weft_request_of(request), threaded);
+    }
+    return MPI_SUCCESS;
 }
 
 static WEFT_FLAT int wait_one(ompi_request_t **request, ompi_status_public_t *status)
@@ -61,20 +60,20 @@ static WEFT_FLAT int wait_one(ompi_request_t **request, ompi_status_public_t *st
     } else {
         weft_driver_flush(&weft.driver);
     }
-    return collect(request, status);
+    return collect(request, status, opal_using_threads());
 }
 
 struct request_set {
     ompi_request_t **requests;
     size_t count;
-    size_t next;            /* when waiting for all: those before it are over */
-    enum weft_awaited kind; /* the most demanding among those still pending */
+    enum weft_awaited kind;
+    bool is_over;
     unsigned activity;
 };
 
 static struct request_set set_of(ompi_request_t **requests, size_t count)
 {
-    return (struct request_set){requests, count, 0, WEFT_AWAIT_OURS,
+    return (struct request_set){requests, count, WEFT_AWAIT_OURS, false,
                                 weft_driver_activity(&weft.driver) - 1};
 }
 
@@ -102,99 +101,103 @@ static WEFT_OUT_OF_LINE bool has_failure(const struct request_set *set)
 }
 
 /* MPI_Waitall returns as soon as any request fails. */
-static bool are_all_over(void *argument)
+static bool is_first_over(void *argument)
 {
     struct request_set *set = argument;
-    size_t next = set->next;
-    while (next < set->count && !is_pending(set->requests[next])) {
-        next++;
+    set->is_over =
+        set->is_over || is_complete(set->requests[0]) ||
+        (WEFT_UNLIKELY(atomic_load_explicit(&weft_has_seen_errors, memory_order_relaxed)) &&
+         may_have_changed(set) && has_failure(set));
+    return set->is_over;
+}
+
+/* Waits for the first of the requests, unless one has failed, and gives its MPI_ERROR. */
+static WEFT_FLAT WEFT_OUT_OF_LINE int wait_first(ompi_request_t **requests, size_t count,
+                                                 ompi_status_public_t *status, bool has_failed)
+{
+    if (requests[0]->req_state == OMPI_REQUEST_INACTIVE) {
+        if (status != MPI_STATUS_IGNORE) {
+            *status = ompi_status_empty;
+        }
+        return MPI_SUCCESS;
     }
-    set->next = next;
-    return set->next == set->count ||
-           (WEFT_UNLIKELY(atomic_load_explicit(&weft_has_seen_errors, memory_order_relaxed)) &&
-            may_have_changed(set) && has_failure(set));
+    if (!has_failed) {
+        struct request_set set = set_of(requests, count);
+        set.kind = kind_of(requests[0]);
+        weft_driver_wait(&weft.driver, set.kind, is_first_over, &set);
+    }
+    return is_complete(requests[0]) ? collect(requests, status, opal_using_threads())
+                                    : MPI_ERR_PENDING;
+}
+
+static inline __attribute__((always_inline)) int
+wait_in_turn(ompi_request_t **requests, size_t count, ompi_status_public_t *statuses, bool threaded)
+{
+    bool has_failed = false;
+    for (size_t index = 0; index < count; index++) {
+        ompi_status_public_t *status =
+            statuses != MPI_STATUSES_IGNORE ? &statuses[index] : MPI_STATUS_IGNORE;
+        int error = WEFT_LIKELY(is_complete(requests[index]))
+                        ? collect(&requests[index], status, threaded)
+                        : wait_first(&requests[index], count - index, status, has_failed);
+        if (status != MPI_STATUS_IGNORE) {
+            status->MPI_ERROR = error;
+        }
+        has_failed |= error != MPI_SUCCESS;
+    }
+    return has_failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
+}
+
+/* Open MPI 4.1's own hangs a threaded program if a request has failed before the call. */
+static WEFT_FLAT int wait_all(size_t count, ompi_request_t **requests,
+                              ompi_status_public_t *statuses)
+{
+    weft_driver_flush(&weft.driver);
+    return statuses == MPI_STATUSES_IGNORE && !opal_using_threads()
+               ? wait_in_turn(requests, count, MPI_STATUSES_IGNORE, false)
+               : wait_in_turn(requests, count, statuses, opal_using_threads());
 }
 
 static bool is_any_over(void *argument)
 {
     struct request_set *set = argument;
-    if (!may_have_changed(set)) {
-        return set->next == set->count;
+    if (set->is_over || !may_have_changed(set)) {
+        return set->is_over;
     }
     bool any_is_active = false;
-    for (size_t index = 0; index < set->count; index++) {
+    for (size_t index = 0; index < set->count && !set->is_over; index++) {
         ompi_request_t *request = set->requests[index];
-        if (request->req_state == OMPI_REQUEST_INACTIVE) {
-            continue;
-        }
-        any_is_active = !is_complete(request);
-        if (!any_is_active) {
-            break;
+        if (request->req_state != OMPI_REQUEST_INACTIVE) {
+            any_is_active = true;
+            set->is_over = is_complete(request);
+            set->kind = weft_max(set->kind, kind_of(request));
         }
     }
-    set->next = any_is_active ? 0 : set->count;
-    return !any_is_active;
+    set->is_over |= !any_is_active;
+    return set->is_over;
 }
 
-static inline void wait_for_set(ompi_request_t **requests, size_t count, bool (*is_over)(void *))
+static void wait_for_any(ompi_request_t **requests, size_t count)
 {
     struct request_set set = set_of(requests, count);
-    if (is_over(&set)) {
+    if (is_any_over(&set)) {
         weft_driver_flush(&weft.driver);
-        return;
+    } else {
+        weft_driver_wait(&weft.driver, set.kind, is_any_over, &set);
     }
-    for (size_t index = set.next; index < count; index++) {
-        if (WEFT_UNLIKELY(requests[index]->req_type != OMPI_REQUEST_PML) &&
-            is_pending(requests[index])) {
-            set.kind = weft_max(set.kind, kind_of(requests[index]));
-        }
-    }
-    set.activity--;
-    weft_driver_wait(&weft.driver, set.kind, is_over, &set);
-}
-
-static int pass_over(const ompi_request_t *request, ompi_status_public_t *status)
-{
-    if (request->req_state != OMPI_REQUEST_INACTIVE) {
-        return MPI_ERR_PENDING;
-    }
-    if (status != MPI_STATUS_IGNORE) {
-        *status = ompi_status_empty;
-    }
-    return MPI_SUCCESS;
-}
-
-/* Open MPI 4.1's own never returns to a threaded program if a request has failed before the call.
- */
-static WEFT_FLAT int wait_all(size_t count, ompi_request_t **requests,
-                              ompi_status_public_t *statuses)
-{
-    int result = MPI_SUCCESS;
-    wait_for_set(requests, count, are_all_over);
-    for (size_t index = 0; index < count; index++) {
-        ompi_status_public_t *status =
-            statuses != MPI_STATUSES_IGNORE ? &statuses[index] : MPI_STATUS_IGNORE;
-        int error = is_complete(requests[index]) ? collect(&requests[index], status)
-                                                 : pass_over(requests[index], status);
-        if (status != MPI_STATUS_IGNORE) {
-            status->MPI_ERROR = error;
-        }
-        result = error == MPI_SUCCESS ? result : MPI_ERR_IN_STATUS;
-    }
-    return result;
 }
 
 static int wait_any(size_t count, ompi_request_t **requests, int *index,
                     ompi_status_public_t *status)
 {
-    wait_for_set(requests, count, is_any_over);
+    wait_for_any(requests, count);
     return original.req_wait_any(count, requests, index, status);
 }
 
 static int wait_some(size_t count, ompi_request_t **requests, int *over_count, int *indices,
                      ompi_status_public_t *statuses)
 {
-    wait_for_set(requests, count, is_any_over);
+    wait_for_any(requests, count);
     weft_driver_settle(&weft.driver);
     return original.req_wait_some(count, requests, over_count, indices, statuses);
 }

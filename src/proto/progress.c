@@ -9,12 +9,6 @@
 #define QUIET_NETWORK_POLLS 256
 #define QUIET_NETWORK_STRIDE 64
 
-static bool may_open_message(const struct weft_event *event)
-{
-    return event->link->peer->incoming_left == 0 && event->header.source >= 0 &&
-           event->header.tag != WEFT_ANY_TAG;
-}
-
 static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
 {
     struct weft_accept accept;
@@ -26,7 +20,7 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
                                                  const struct weft_event *event)
 {
     enum weft_packet_kind kind = event->header.kind;
-    if (kind == WEFT_PACKET_START && may_open_message(event)) {
+    if (kind == WEFT_PACKET_START) {
         weft_receive_start(engine, event);
     } else if (kind == WEFT_PACKET_MORE) {
         weft_receive_more(engine, event);
@@ -48,8 +42,7 @@ static void handle_packet(struct weft_engine *engine, const struct weft_event *e
             weft_mark_busy(engine, peer);
         }
     }
-    if (WEFT_LIKELY(event->header.kind == WEFT_PACKET_EAGER && may_open_message(event) &&
-                    event->length <= WEFT_MAX_EAGER_LIMIT)) {
+    if (WEFT_LIKELY(event->header.kind == WEFT_PACKET_EAGER)) {
         weft_receive_eager(engine, peer, event->header, event->payload, event->length);
         weft_credit_charge(engine, peer, event->length);
     } else {
@@ -77,11 +70,12 @@ static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
     if (count == 0) {
         return worked;
     }
-    for (int index = 0; index < count && !engine->failed; index++) {
-        if (WEFT_LIKELY(events[index].kind == WEFT_EVENT_PACKET)) {
-            handle_packet(engine, &events[index]);
+    for (const struct weft_event *event = events; event != events + count && !engine->failed;
+         event++) {
+        if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
+            handle_packet(engine, event);
         } else {
-            handle_other_event(engine, &events[index]);
+            handle_other_event(engine, event);
         }
     }
     lane->operations.release(lane);
@@ -102,6 +96,9 @@ static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
     for (int turn = 0; turn < engine->lane_count; turn++) {
         struct weft_lane *lane = engine->lanes[engine->next_lane];
         engine->next_lane = engine->next_lane + 1 == engine->lane_count ? 0 : engine->next_lane + 1;
+        lane->may_linger = caller == WEFT_CALLER_SPINNING && engine->lane_count == 1 &&
+                           weft_list_is_empty(&engine->busy_peers) &&
+                           weft_list_is_empty(&engine->completed);
         if (!may_skip(engine, lane, caller) && poll_lane(engine, lane)) {
             if (lane->is_network) {
                 engine->quiet_network_polls = 0;

@@ -28,10 +28,21 @@ void weft_receive_set_length(struct weft_receive *receive, size_t message_length
     receive->operation.outcome = truncated ? WEFT_TRUNCATED : WEFT_SUCCEEDED;
 }
 
-static void fill_whole(struct weft_receive *receive, const void *bytes, size_t length)
+static WEFT_OUT_OF_LINE void fill_awkward(struct weft_receive *receive, const void *bytes,
+                                          size_t length)
 {
     weft_receive_set_length(receive, length);
     weft_buffer_write(&receive->buffer, 0, bytes, length);
+}
+
+static void fill_whole(struct weft_receive *receive, const void *bytes, size_t length)
+{
+    if (WEFT_UNLIKELY(length > receive->buffer.length || receive->buffer.stream != NULL)) {
+        fill_awkward(receive, bytes, length);
+        return;
+    }
+    weft_receive_set_length(receive, length);
+    weft_copy(receive->buffer.base, bytes, length);
 }
 
 static void fill_next(struct weft_receive *receive, const void *bytes, size_t length)
@@ -116,6 +127,11 @@ static WEFT_OUT_OF_LINE bool begin(struct weft_engine *engine, struct weft_recei
     return close_if_full(engine, receive);
 }
 
+static bool may_be_kept(const struct weft_peer *peer, struct weft_header header)
+{
+    return peer->incoming_left == 0 && header.source >= 0 && header.tag != WEFT_ANY_TAG;
+}
+
 static void append_to_message(struct weft_message *message, const void *bytes, size_t length)
 {
     weft_copy(message->bytes + message->stored, bytes, length);
@@ -127,6 +143,10 @@ static WEFT_FLAT WEFT_OUT_OF_LINE void keep_eager(struct weft_engine *engine,
                                                   struct weft_peer *peer, struct weft_header header,
                                                   const void *bytes, size_t length)
 {
+    if (!may_be_kept(peer, header) || length > WEFT_MAX_EAGER_LIMIT) {
+        weft_fail_for_packet(engine, peer);
+        return;
+    }
     struct weft_message *message = weft_message_create(engine, peer, WEFT_MESSAGE_EAGER, length);
     if (message != NULL) {
         append_to_message(message, bytes, length);
@@ -166,7 +186,7 @@ void weft_receive_start(struct weft_engine *engine, const struct weft_event *eve
 {
     struct weft_peer *peer = event->link->peer;
     struct weft_start start;
-    if (!read_start(event, &start)) {
+    if (!may_be_kept(peer, event->header) || !read_start(event, &start)) {
         weft_fail_for_packet(engine, peer);
         return;
     }
@@ -272,6 +292,20 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_engine_receive_claimed(struct weft_engine *
     return take_message(engine, message, receive);
 }
 
+bool weft_engine_can_post(const struct weft_engine *engine)
+{
+    return engine->counters->unexpected_messages == 0 && !engine->failed;
+}
+
+void weft_engine_post(struct weft_engine *engine, struct weft_context *context,
+                      struct weft_receive *receive)
+{
+    receive->length = 0;
+    receive->posted_in = context;
+    engine->counters->posted_receives++;
+    weft_match_add_receive(&context->matcher, &receive->match);
+}
+
 bool weft_engine_receive(struct weft_engine *engine, struct weft_context *context,
                          struct weft_receive *receive)
 {
@@ -281,14 +315,12 @@ bool weft_engine_receive(struct weft_engine *engine, struct weft_context *contex
         return weft_engine_receive_claimed(
             engine, WEFT_CONTAINER(match, struct weft_message, match), receive);
     }
-    receive->length = 0;
     if (WEFT_UNLIKELY(engine->failed)) {
+        receive->length = 0;
         receive->posted_in = NULL;
         return refuse(receive);
     }
-    receive->posted_in = context;
-    weft_match_add_receive(&context->matcher, &receive->match);
-    engine->counters->posted_receives++;
+    weft_engine_post(engine, context, receive);
     return false;
 }
 

@@ -29,6 +29,15 @@ static inline void weft_prefetch_range(const char *address, size_t length, bool 
     }
 }
 
+/* Between looks at a line that is about to change. Loads that ran ahead would all be thrown away
+ * when it did, and a pause lasts as long as the line takes to cross. */
+static inline void weft_finish_loads(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#endif
+}
+
 /* A string move takes whole lines without first fetching their old contents, which ordinary stores
  * must. memcpy uses one only from a size that varies with the processor and the library. */
 static inline void weft_copy_to_other_core(void *destination, const void *source, size_t length)

@@ -9,6 +9,7 @@
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
 #define UNKNOWN_WRITER_NAP (200 * WEFT_MICROSECOND)
+#define LINGERING_LOOKS 16
 #define POLLS_BETWEEN_SWEEPS 4096
 
 static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
@@ -67,6 +68,7 @@ static void remove_ring(struct weft_shm *shm, struct weft_shm_source *source)
     weft_segment_return_ring(shm->segment, source->ring);
     *source = shm->sources[--shm->source_count];
     shm->first_source = 0;
+    shm->last_source = 0;
 }
 
 /* Every slot that is not a packet is a marker. */
@@ -215,6 +217,16 @@ static int read_source(struct weft_shm *shm, struct weft_shm_source *source,
                                               : read_ring(shm, source, events, capacity);
 }
 
+/* Watches the likeliest source alone, which notices a packet sooner than whole progress calls do.
+ */
+static void linger(const struct weft_shm *shm)
+{
+    const struct weft_shm_source *source = &shm->sources[shm->last_source];
+    for (int looks = 0; looks < LINGERING_LOOKS && peek(source) == NULL; looks++) {
+        weft_finish_loads();
+    }
+}
+
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked)
 {
     struct weft_shm *shm = weft_shm_of(lane);
@@ -225,6 +237,9 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
         weft_shm_bulk_step(shm, events, worked) != 0) {
         return 1;
     }
+    if (lane->may_linger && !*worked) {
+        linger(shm);
+    }
     int index = shm->first_source;
     for (int turn = 0; turn < shm->source_count; turn++) {
         struct weft_shm_source *source = &shm->sources[index];
@@ -234,6 +249,7 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
             continue;
         }
         shm->first_source = index;
+        shm->last_source = (int)(source - shm->sources);
         if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
             return read_source(shm, source, slot, events, capacity);
         }

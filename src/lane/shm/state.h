@@ -70,6 +70,7 @@ struct weft_shm {
     struct weft_lane base;
     int source_count;
     int first_source; /* sources take turns to go first */
+    int last_source;  /* to have had anything */
     unsigned polls;
     bool introducing;
     struct weft_list fetches;

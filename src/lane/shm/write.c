@@ -2,6 +2,8 @@
 #include "lane/shm/state.h"
 #include "weft/copy.h"
 
+_Static_assert(WEFT_QUEUE_INLINE <= WEFT_SHORT_COPY, "a slot is filled without a call");
+
 /* A sender tries for a ring each time it has put this many packets in the inbox. */
 #define PACKETS_BEFORE_RING 16
 /* A ring is given back when it has been silent from one sweep to the next. */
@@ -167,7 +169,7 @@ WEFT_FLAT bool weft_shm_send(struct weft_link *base, struct weft_header header, 
         !reserve_in_ring(link, length, &reservation)) {
         return weft_shm_write(link, WEFT_SLOT_PACKET, header, payload, length);
     }
-    weft_copy(reservation.payload, payload, length);
+    weft_copy_short(reservation.payload, payload, length);
     publish(link, &reservation, WEFT_SLOT_PACKET, header, length);
     return true;
 }
