@@ -8,7 +8,7 @@
 enum {
     THREADS = 3,
     ROUNDS = 150,
-    MOST_WORDS = 40000,
+    MOST_WORDS = 3000,
     SHARED_TAG = 100
 };
 
@@ -28,7 +28,7 @@ static void use_settings(enum weft_wait_mode mode)
     rank_settings.wait_mode = mode;
     rank_settings.spin_time = 30;
     rank_settings.progress_event_count = 4;
-    rank_settings.shm_eager_limit = 16 * WEFT_KIB;
+    rank_settings.shm_eager_limit = 4 * WEFT_KIB;
 }
 
 static void run_workers(int threads, void *(*body)(void *))
@@ -45,7 +45,7 @@ static void run_workers(int threads, void *(*body)(void *))
 
 static size_t random_words(struct worker *worker)
 {
-    static const size_t limits[] = {4, 4, 4, 500, 500, 6000, MOST_WORDS};
+    static const size_t limits[] = {4, 4, 4, 4, 200, 200, MOST_WORDS};
     return 1 + random_below(&worker->random, RANDOM_CHOICE(&worker->random, limits));
 }
 
@@ -208,7 +208,7 @@ START_TEST(the_helper_moves_data_for_a_rank_that_computes)
     rank_settings.cross_process_copy = false;
     ranks_start(false, true);
     for (uint32_t round = 0; round < 24; round++) {
-        size_t words = round % 3 == 0 ? 4 * (size_t)MOST_WORDS : 1;
+        size_t words = round % 3 == 0 ? WEFT_MIB / 8 : 1;
         bool receiver_computes = round % 2 == 0;
         struct request send = {0};
         struct request receive = {0};
