@@ -1,6 +1,7 @@
 /* How a blocked thread spends its time: it spins, yields now and then, and once nothing has moved
  * for spin_time, sleeps. */
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "driver/internal.h"
 
@@ -8,11 +9,11 @@
 #define POLLS_PER_ROUND 32
 
 /* Nobody says whether the core is shared: a container's CPU limit is invisible to Open MPI. So a
- * spinner yields at this interval, and a yield that takes long shows that someone else ran. It then
- * yields after every empty poll, until that many yields in a row have been quick. */
+ * spinner yields at this interval, and asks the kernel whether someone else ran. If so it yields
+ * after every empty poll for a while, and asks again on the last few. */
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
-#define SLOW_YIELD (2 * WEFT_MICROSECOND)
-#define CROWDED_YIELDS 32
+#define CROWDED_YIELDS 128
+#define COUNTED_YIELDS 8
 /* A caller that only polls may have work of its own between polls, so it yields less readily. */
 #define POLLS_BEFORE_YIELD 1024
 #define CROWDED_POLLS_BEFORE_YIELD 16
@@ -42,16 +43,21 @@ static bool is_crowded(struct weft_driver *driver)
     return atomic_load_explicit(&driver->crowding, memory_order_relaxed) > 0;
 }
 
-/* Returns the time afterwards. */
-static uint64_t yield(struct weft_driver *driver, uint64_t now)
+static long context_switches(void)
 {
-    sched_yield();
-    uint64_t after = weft_clock_now();
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
+static void yield(struct weft_driver *driver)
+{
     int left = atomic_load_explicit(&driver->crowding, memory_order_relaxed);
-    atomic_store_explicit(&driver->crowding,
-                          after - now > SLOW_YIELD ? CROWDED_YIELDS : left - (left > 0),
+    long before = left <= COUNTED_YIELDS ? context_switches() : 0;
+    sched_yield();
+    bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
+    atomic_store_explicit(&driver->crowding, gave_way ? CROWDED_YIELDS : left - (left > 0),
                           memory_order_relaxed);
-    return after;
 }
 
 bool weft_driver_poll(struct weft_driver *driver)
@@ -61,7 +67,7 @@ bool weft_driver_poll(struct weft_driver *driver)
     if (empty_polls >= (is_crowded(driver) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
         empty_polls = 0;
         if (driver->setup.settings->wait_mode != WEFT_WAIT_SPIN) {
-            yield(driver, weft_clock_now());
+            yield(driver);
         }
     }
     atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
@@ -116,10 +122,10 @@ static void rest(struct wait *wait, uint64_t now)
         if (verdict == WEFT_SLEEP_READY || wait->activity != weft_driver_activity(wait->driver)) {
             return;
         }
-        now = weft_clock_now();
     }
     if (is_crowded(wait->driver) || now - wait->last_yield >= YIELD_INTERVAL) {
-        wait->last_yield = yield(wait->driver, now);
+        wait->last_yield = now;
+        yield(wait->driver);
     }
 }
 

@@ -29,6 +29,13 @@ static inline const struct weft_slot *peek(const struct weft_shm_source *source)
                : slot;
 }
 
+static inline void note_read(const struct weft_shm_source *source, struct weft_shm_link *link,
+                             const struct weft_slot *last, uint32_t count)
+{
+    link->slots_read += count;
+    link->takes_turns = source->link != NULL && last->sender == link->slots_written;
+}
+
 /* Moves past the peeked slot and returns its payload. */
 static inline const char *take(struct weft_shm *shm, struct weft_shm_source *source,
                                const struct weft_slot *slot)
@@ -139,6 +146,7 @@ static WEFT_OUT_OF_LINE bool read_marker(struct weft_shm *shm, struct weft_shm_s
         (marker->type == WEFT_SLOT_LEAVE_RING && peek(source_left_by(shm, marker)) != NULL)) {
         return false;
     }
+    note_read(source, link, marker, 1);
     obey_marker(shm, link, marker, take(shm, source, marker));
     weft_shm_release(&shm->base);
     return true;
@@ -162,6 +170,7 @@ static int read_baton(struct weft_shm *shm, struct weft_shm_source *source,
     if (slot->length > WEFT_QUEUE_INLINE) {
         weft_prefetch_range((const char *)(slot + 1), slot->length - WEFT_QUEUE_INLINE, true);
     }
+    note_read(source, source->link, slot, 1);
     fill_event(event, source->link, slot, take(shm, source, slot));
     return 1;
 }
@@ -175,6 +184,7 @@ read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
     struct weft_shm_link *link = source->link;
     uint32_t first_data = reader.next.data;
     struct weft_event *event = events;
+    const struct weft_slot *last = NULL;
     while (event != events + capacity) {
         const struct weft_slot *slot = weft_queue_peek(&reader);
         if (slot == NULL || slot->type != WEFT_SLOT_PACKET ||
@@ -184,12 +194,19 @@ read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
         }
         const char *payload = weft_queue_take(&reader, slot);
         fill_event(event++, link, slot, payload);
+        last = slot;
+        if (!is_ring) {
+            note_read(source, link, slot, 1);
+        }
         if (!slot->is_inline) {
             weft_prefetch_range(payload, weft_min(slot->length, PREFETCH_LIMIT), false);
             if (reader.next.data - first_data >= BATCH_BYTES) {
                 break;
             }
         }
+    }
+    if (is_ring && last != NULL) {
+        note_read(source, link, last, (uint32_t)(event - events));
     }
     source->reader.next = reader.next;
     return (int)(event - events);

@@ -45,6 +45,11 @@ struct weft_shm_link {
     int ring;         /* -1 while on the inbox */
     bool opens_baton; /* true at one end of the pair, until it has */
     uint32_t inbox_packets;
+    /* The peer's last slot was written after it had read all of ours, so the two take turns. When
+     * their messages cross instead, the baton's line would only be fought over. */
+    bool takes_turns;
+    uint32_t slots_written;
+    uint32_t slots_read;
     bool has_written; /* to its ring, since the last sweep */
     pid_t process;
     bool can_read;

@@ -12,7 +12,10 @@ _Static_assert(WEFT_QUEUE_INLINE <= WEFT_SHORT_COPY, "a slot is filled without a
 static void publish(struct weft_shm_link *link, const struct weft_reservation *reservation,
                     enum weft_slot_type type, struct weft_header header, size_t length)
 {
-    weft_queue_publish(reservation, type, weft_shm_of(link->base.lane)->setup.name, header, length);
+    /* A ring's reader knows who writes it, and is told instead how much of its own we have read. */
+    uint64_t sender = link->ring >= 0 ? link->slots_read : weft_shm_of(link->base.lane)->setup.name;
+    link->slots_written++;
+    weft_queue_publish(reservation, type, sender, header, length);
     weft_segment_notify(link->segment, link->doorbell);
 }
 
@@ -20,7 +23,8 @@ static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
                                    struct weft_reservation *reservation)
 {
     link->has_written = true;
-    if (weft_baton_reserve(&link->baton, &link->writer, link->ring, length, reservation)) {
+    if (link->takes_turns &&
+        weft_baton_reserve(&link->baton, &link->writer, link->ring, length, reservation)) {
         return true;
     }
     if (!weft_queue_reserve_alone(&link->writer, length, reservation)) {
