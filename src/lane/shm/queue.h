@@ -175,7 +175,7 @@ static inline void weft_queue_own_next_data(const struct weft_queue_writer *writ
     }
 }
 
-/* Likewise a slot, far enough ahead that the reader is not polling it. */
+/* Likewise a slot, far enough ahead that the reader is not polling it. It pays only in a burst. */
 static inline void weft_queue_own_later_slot(const struct weft_queue_writer *writer)
 {
     weft_prefetch_for_write(&writer->queue->slots[(writer->tail.slot + 4) % WEFT_QUEUE_SLOTS]);

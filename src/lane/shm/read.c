@@ -33,6 +33,7 @@ static inline void note_read(const struct weft_shm_source *source, struct weft_s
                              const struct weft_slot *last, uint32_t count)
 {
     link->slots_read += count;
+    link->burst_start = link->slots_written;
     link->takes_turns = source->link != NULL && last->sender == link->slots_written;
 }
 

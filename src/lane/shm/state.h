@@ -50,7 +50,8 @@ struct weft_shm_link {
     bool takes_turns;
     uint32_t slots_written;
     uint32_t slots_read;
-    bool has_written; /* to its ring, since the last sweep */
+    uint32_t burst_start; /* slots_written when we last read one */
+    bool has_written;     /* to its ring, since the last sweep */
     pid_t process;
     bool can_read;
     bool can_write;

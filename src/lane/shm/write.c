@@ -30,7 +30,9 @@ static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
     if (!weft_queue_reserve_alone(&link->writer, length, reservation)) {
         return false;
     }
-    weft_queue_own_later_slot(&link->writer);
+    if (link->slots_written != link->burst_start) {
+        weft_queue_own_later_slot(&link->writer);
+    }
     return true;
 }
 
