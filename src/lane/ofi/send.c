@@ -14,6 +14,10 @@
 /* Blocking sends are held only after this many have each come this soon after the one before. */
 #define BURST_LENGTH 2
 #define BURST_GAP (3 * WEFT_MICROSECOND)
+/* After this many runs in a row of this many non-blocking packets, as in a stencil's exchanges,
+ * even the first of the next is held. */
+#define LONG_RUN 8
+#define LONG_RUNS_TO_EXPECT_ANOTHER 2
 
 static bool has_too_much_in_flight(const struct weft_ofi_link *link)
 {
@@ -119,15 +123,31 @@ static bool continues_burst(struct weft_ofi_link *link)
     return link->burst == BURST_LENGTH;
 }
 
+/* Whether the packet that ends a quiet spell will probably be followed by many. */
+static bool start_run(struct weft_ofi_link *link)
+{
+    link->long_runs = link->run_length >= LONG_RUN ? link->long_runs + 1 : 0;
+    link->run_length = 0;
+    link->burst = 0;
+    link->epoch = link->lane->epoch;
+    return link->long_runs >= LONG_RUNS_TO_EXPECT_ANOTHER;
+}
+
 static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
 {
-    const struct weft_ofi_lane *lane = link->lane;
-    if (link->epoch != lane->epoch || !lane->coalesces) {
-        link->epoch = lane->epoch;
-        link->burst = 0;
+    if (!link->lane->coalesces) {
         return urgency == WEFT_SEND_WITH_NEXT;
     }
-    return urgency == WEFT_SEND_BLOCKING ? continues_burst(link) : urgency != WEFT_SEND_NOW;
+    bool is_first = link->epoch != link->lane->epoch;
+    bool has_company = !is_first || start_run(link);
+    if (urgency == WEFT_SEND_BY_FLUSH) {
+        link->run_length++;
+        return has_company;
+    }
+    if (urgency == WEFT_SEND_BLOCKING) {
+        return !is_first && continues_burst(link);
+    }
+    return urgency == WEFT_SEND_WITH_NEXT;
 }
 
 /* A frame that could not take another record of this size has nothing to wait for. */
