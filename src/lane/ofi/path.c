@@ -110,7 +110,12 @@ static WEFT_OUT_OF_LINE void note_refusal(struct weft_ofi_path *path, int error)
         weft_ofi_watch_for_confirmation(path->link);
         return;
     }
-    path->link->lane->setup.counters->connection_retries += refusals->retry_at != 0;
+    struct weft_ofi_lane *lane = path->link->lane;
+    /* A near peer has accepted already, and the provider's next step need not wait for a poll. */
+    if (refusals->count == 1 && !lane->is_polling) {
+        weft_ofi_read_completions(lane, path->rail, 1);
+    }
+    lane->setup.counters->connection_retries += refusals->count > 1;
     refusals->retry_at = now + retry_interval(path, now - refusals->since);
     weft_ofi_watch(path->link, refusals->retry_at);
 }
