@@ -114,6 +114,7 @@ void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
     if (chunk->operation.kind == WEFT_OFI_RECEIVE_CHUNK) {
         path->received++;
         path->health.silence = 0;
+        path->health.knocks_answered = 0;
         /* Where there is no choice of path the time is withheld, and the window stays wide. */
         weft_flow_deliver(&path->flow, chunk->length,
                           link->measuring.inbound != NULL ? link->lane->now : 0);

@@ -115,10 +115,11 @@ void weft_ofi_warn_deaf(struct weft_ofi_path *path)
     struct weft_ofi_link *link = path->link;
     if (!link->was_called_deaf) {
         link->was_called_deaf = true;
-        weft_log("warning: %s is there but has not answered over %s for %llu s; still waiting. It "
-                 "may be stopped, or out of open files (ulimit -n), or the link may drop large "
-                 "packets (check the MTU).",
-                 link->label, name_path(path).text,
-                 (unsigned long long)link->lane->setup.settings->connect_timeout);
+        weft_log(
+            "warning: %s is there but has not answered over %s for over %llu s; still waiting. It "
+            "may be stopped, or out of open files (ulimit -n), or the link may drop large "
+            "packets (check the MTU).",
+            link->label, name_path(path).text,
+            (unsigned long long)link->lane->setup.settings->connect_timeout);
     }
 }

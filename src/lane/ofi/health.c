@@ -63,7 +63,7 @@ static bool has_other_path(const struct weft_ofi_path *path, bool must_be_proven
 {
     for (int index = 0; index < path->link->path_count; index++) {
         const struct weft_ofi_path *other = path->link->paths[index];
-        bool is_proven = other->state == WEFT_OFI_ANSWERED || other->health.is_listening;
+        bool is_proven = other->state == WEFT_OFI_ANSWERED || other->health.knocks_answered != 0;
         if (other != path && other->state != WEFT_OFI_LEFT_OUT && (is_proven || !must_be_proven)) {
             return true;
         }
@@ -107,8 +107,9 @@ static uint64_t patience_with(const struct weft_ofi_path *path)
     bool can_knock = path->rail->provider->medium == WEFT_OFI_TCP;
     bool is_ending =
         link->said_goodbye && (can_knock || (link->last == NULL && path->sends_in_flight == 0));
-    if ((is_extra && !path->health.is_listening) || is_ending) {
-        return path->health.is_listening ? REVIEW_INTERVAL : EARLY_KNOCK_AFTER;
+    bool is_listening = path->health.knocks_answered != 0;
+    if ((is_extra && !is_listening) || is_ending) {
+        return is_listening ? REVIEW_INTERVAL : EARLY_KNOCK_AFTER;
     }
     return link->lane->setup.settings->connect_timeout * WEFT_SECOND;
 }
@@ -124,10 +125,10 @@ static void judge_silence(struct weft_ofi_path *path)
     }
     int result = knock_on(path);
     if (result == 0) {
-        if (link->has_helper && !link->has_answered && patience >= WEFT_SECOND) {
+        /* A helper thread would have answered long ago, however busy the program. */
+        if (++health->knocks_answered > 1 && link->has_helper && !link->said_goodbye) {
             weft_ofi_warn_deaf(path);
         }
-        health->is_listening = true;
         health->silence = 0;
     } else if (result != EINPROGRESS) {
         path->refusals.error = result;

@@ -20,6 +20,8 @@ static const char *const environment_defaults[][2] = {
     {"FI_TCP_MAX_RX_SIZE", "256"},
     /* rxm would look for new connections only every 10 ms. */
     {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000"},
+    /* rxd's usual 128 datagrams overflow a socket's buffer, and each loss stalls it. */
+    {"FI_OFI_RXD_MAX_UNACKED", "16"},
     /* The default monitor patches the same calls as Open MPI does, and one may miss an unmap. */
     {"FI_MR_CACHE_MONITOR", "userfaultfd"},
 };

@@ -54,8 +54,10 @@ static const char *find_objection(const struct weft_ofi_nic *nic,
         return "in mtl_weft_provider_exclude";
     }
     if (nic->provider->medium == WEFT_OFI_MEMORY) {
-        /* It uses no interface, and would hide a mistake in a list of them. */
-        return settings->provider_include[0] == '\0' ? "used only when named" : NULL;
+        /* Standing in for interfaces that the user has chosen would hide a mistake in a list. */
+        bool has_list =
+            settings->interface_include[0] != '\0' || settings->interface_exclude[0] != '\0';
+        return has_list && settings->provider_include[0] == '\0' ? "it uses no interface" : NULL;
     }
     if (settings->interface_include[0] != '\0' &&
         !weft_ofi_nic_is_listed(nic, settings->interface_include)) {

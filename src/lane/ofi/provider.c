@@ -28,6 +28,7 @@ static const struct weft_ofi_provider providers[] = {
     {"sockets", WEFT_OFI_TCP, WEFT_OFI_WAIT_NONE, STREAM_FRAME, 16, 20000},
     {"udp;ofi_rxd", WEFT_OFI_UDP, WEFT_OFI_WAIT_NONE, RXM_FRAME, 64, 10000},
     {"shm", WEFT_OFI_MEMORY, WEFT_OFI_WAIT_NONE, 4 * WEFT_KIB, 128, 1000},
+    {"sm2", WEFT_OFI_MEMORY, WEFT_OFI_WAIT_NONE, 2 * WEFT_KIB, 128, 1000},
 };
 
 const struct weft_ofi_provider *weft_ofi_provider_find(const char *name)

@@ -67,6 +67,7 @@ static struct weft_ofi_path *find_path(struct weft_ofi_lane *lane, struct weft_o
 static void note_heard(struct weft_ofi_path *path, const struct weft_ofi_frame *frame)
 {
     path->health.silence = 0;
+    path->health.knocks_answered = 0;
     if (weft_ofi_is_before(path->confirmed, frame->received)) {
         path->confirmed = frame->received;
         path->health.stall = 0;

@@ -90,10 +90,10 @@ struct weft_ofi_refusals {
 /* What health.c knows of a path. Its times add up only while this process polls, so that its own
  * absence is never held against the peer. */
 struct weft_ofi_health {
-    bool is_owed;      /* an answer, at the last review */
-    bool is_listening; /* a knock was answered */
-    uint64_t silence;  /* since anything came */
-    uint64_t stall;    /* since more was confirmed, or since the last PING */
+    bool is_owed;        /* an answer, at the last review */
+    int knocks_answered; /* since anything came */
+    uint64_t silence;    /* since anything came */
+    uint64_t stall;      /* since more was confirmed, or since the last PING */
     uint32_t ping_serial;
     uint32_t ping_mark; /* what had surely left before that PING */
     int strikes;        /* PONGs in a row that fell short of their mark */

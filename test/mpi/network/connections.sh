@@ -111,6 +111,18 @@ cut_for_good() {
 check cut_for_good --hosts 2 cut_for_good 8 rail0
 check second_rail_cut_for_good --hosts 2 --links 1gbit,1gbit cut_for_good $((4 << 20)) rail1
 
+# Small packets pass and large ones do not, so the peer is there and yet nothing arrives.
+large_packets_are_dropped() {
+    firewall host1 "tcp dport $PORTS meta length > 1000 drop" "tcp sport $PORTS meta length > 1000 drop"
+    SIZE=4000 COUNT=1 network_job host0,host1 connect_timeout=1 stream &>out &
+    until grep -q 'rank 1 on host1 is there but has not answered over rail0 .*MTU' out; do
+        sleep 0.05
+    done
+    firewall host1
+    wait $!
+}
+check large_packets_are_dropped --hosts 2 large_packets_are_dropped
+
 strangers() {
     FRAMES=100 network_job host0,host1 among_strangers &
     await_file listening
