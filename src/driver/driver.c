@@ -117,13 +117,8 @@ void weft_driver_wake_waiters(struct weft_driver *driver)
     }
 }
 
-static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum weft_caller caller)
+bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked)
 {
-    if (!weft_driver_try_lock(driver)) {
-        return false;
-    }
-    weft_hint_bump(&driver->polls);
-    bool worked = weft_engine_progress(driver->engine, caller);
     struct weft_list ended;
     weft_list_init(&ended);
     for (int count = 0; count < driver->event_count && weft_engine_has_completed(driver->engine);
@@ -140,6 +135,15 @@ static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum
         weft_driver_wake_waiters(driver);
     }
     return worked;
+}
+
+static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum weft_caller caller)
+{
+    if (!weft_driver_try_lock(driver)) {
+        return false;
+    }
+    weft_hint_bump(&driver->polls);
+    return weft_driver_unlock_and_complete(driver, weft_engine_progress(driver->engine, caller));
 }
 
 static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
@@ -164,17 +168,17 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
     return worked;
 }
 
-static bool has_callbacks_due(struct weft_driver *driver)
-{
-    weft_driver_enter(driver);
-    bool are_due = weft_engine_has_completed(driver->engine);
-    weft_driver_leave_unchanged(driver);
-    return are_due;
-}
-
 void weft_driver_settle(struct weft_driver *driver)
 {
-    while (has_callbacks_due(driver)) {
-        weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    if (!driver->locking) {
+        while (weft_engine_has_completed(driver->engine)) {
+            weft_driver_progress(driver, WEFT_CALLER_POLLING);
+        }
+        return;
+    }
+    weft_driver_lock(driver);
+    while (weft_driver_unlock_and_complete(driver, false)) {
+        weft_hint_bump(&driver->activity);
+        weft_driver_lock(driver);
     }
 }

@@ -25,6 +25,9 @@ static inline struct timespec weft_timespec(uint64_t time)
 /* driver.c. Trying gives way to threads that have a call to make. */
 bool weft_driver_try_lock(struct weft_driver *driver);
 void weft_driver_release(struct weft_driver *driver);
+/* Returns `worked`, or true if it ran a callback. A thread that has waited for the lock and finds
+ * callbacks due must run them: several such threads can make every try fail for ever. */
+bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked);
 
 /* helper.c. All but stopping need the lock. */
 void weft_helper_attend(struct weft_driver *driver);

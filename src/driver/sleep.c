@@ -100,7 +100,9 @@ enum weft_sleep_verdict weft_sleep_once(struct weft_driver *driver, uint64_t tim
                   weft_engine_has_completed(driver->engine);
     if (worked) {
         weft_hint_bump(&driver->activity);
-        weft_driver_leave(driver);
+        if (driver->locking) {
+            weft_driver_unlock_and_complete(driver, true);
+        }
         return WEFT_SLEEP_NOT_YET;
     }
     if (watches && (verdict = prepare_to_watch(driver, &sleep)) != WEFT_SLEEP_READY) {

@@ -221,6 +221,29 @@ START_TEST(the_helper_moves_data_for_a_rank_that_computes)
 }
 END_TEST
 
+/* Threads on their way to sleep can keep the lock contended without end, as it seems to be here. */
+START_TEST(callbacks_run_while_the_lock_is_always_contended)
+{
+    use_settings(WEFT_WAIT_BLOCK);
+    ranks_start(true, false);
+    atomic_fetch_add(&ranks[0].driver.contenders, 1);
+    for (int sender = 0; sender < 2; sender++) {
+        struct request send = {0};
+        struct request receive = {0};
+        request_receive(&receive, &ranks[0], sender, 0, 1);
+        request_send(&send, &ranks[sender], 0, 0, 7, 1, false);
+        request_finish(&send);
+        if (sender == 0) {
+            weft_driver_settle(&ranks[0].driver);
+            ck_assert(atomic_load(&receive.ended));
+        }
+        ck_assert_uint_eq(request_finish(&receive), 7);
+    }
+    atomic_fetch_sub(&ranks[0].driver.contenders, 1);
+    ranks_stop();
+}
+END_TEST
+
 static int callbacks;
 
 static void enter_again(struct request *request)
@@ -261,4 +284,5 @@ UNIT_SUITE("driver", a_lone_thread_sleeps_through_no_packet, threads_exchange_me
            claims_cancels_and_receives_take_each_message_once,
            sleepers_are_woken_by_a_self_send_a_cancel_or_the_peer,
            the_helper_moves_data_for_a_rank_that_computes,
+           callbacks_run_while_the_lock_is_always_contended,
            callbacks_run_outside_the_lock_and_within_the_event_count)
