@@ -56,7 +56,9 @@ struct weft_driver {
     _Atomic unsigned polls;    /* progress calls by the program's threads */
     _Atomic unsigned activity; /* changes whenever anything moves */
     _Atomic unsigned empty_polls;
-    _Atomic int crowding; /* above zero while other tasks want this core */
+    _Atomic int crowding;         /* above zero while other tasks want this core */
+    _Atomic unsigned lost_slices; /* a bit for each recent yield */
+    _Atomic uint64_t no_yield_before;
     struct weft_helper helper;
     struct weft_sleepers sleepers;
     struct weft_driver_setup setup;

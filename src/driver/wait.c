@@ -14,6 +14,13 @@
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
 #define CROWDED_YIELDS 128
 #define COUNTED_YIELDS 8
+/* A task that computes without pause keeps the core for a whole time slice after each yield,
+ * whereas a sleeper takes it back on waking. So when several of the last eight yields were that
+ * long, a waiter spins for YIELD_INTERVAL and then sleeps, and tries yielding again only after a
+ * while. */
+#define TIME_SLICE_YIELD WEFT_MILLISECOND
+#define TIME_SLICES_LOST 3
+#define TIME_WITHOUT_YIELDS (100 * WEFT_MILLISECOND)
 /* A caller that only polls may have work of its own between polls, so it yields less readily. */
 #define POLLS_BEFORE_YIELD 1024
 #define CROWDED_POLLS_BEFORE_YIELD 16
@@ -43,6 +50,17 @@ static bool is_crowded(struct weft_driver *driver)
     return atomic_load_explicit(&driver->crowding, memory_order_relaxed) > 0;
 }
 
+static void record_yield(struct weft_driver *driver, uint64_t start, uint64_t end)
+{
+    bool lost_slice = end - start > TIME_SLICE_YIELD;
+    uint8_t history = (uint8_t)(weft_hint_read(&driver->lost_slices) << 1 | lost_slice);
+    atomic_store_explicit(&driver->lost_slices, history, memory_order_relaxed);
+    if (lost_slice && __builtin_popcount(history) >= TIME_SLICES_LOST) {
+        atomic_store_explicit(&driver->no_yield_before, end + TIME_WITHOUT_YIELDS,
+                              memory_order_relaxed);
+    }
+}
+
 static long context_switches(void)
 {
     struct rusage usage = {0};
@@ -54,7 +72,9 @@ static void yield(struct weft_driver *driver)
 {
     int left = atomic_load_explicit(&driver->crowding, memory_order_relaxed);
     long before = left <= COUNTED_YIELDS ? context_switches() : 0;
+    uint64_t start = weft_clock_now();
     sched_yield();
+    record_yield(driver, start, weft_clock_now());
     bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
     atomic_store_explicit(&driver->crowding, gave_way ? CROWDED_YIELDS : left - (left > 0),
                           memory_order_relaxed);
@@ -102,18 +122,26 @@ static void report_if_stalled(struct wait *wait, uint64_t now)
     weft_driver_leave_unchanged(wait->driver);
 }
 
-static bool is_time_to_sleep(const struct wait *wait, uint64_t idle)
+static bool may_sleep(const struct wait *wait)
 {
-    const struct weft_driver_setup *setup = &wait->driver->setup;
-    return (setup->settings->wait_mode == WEFT_WAIT_BLOCK ||
-            idle >= setup->settings->spin_time * WEFT_MICROSECOND) &&
-           wait->awaited != WEFT_AWAIT_FOREIGN && setup->others_allow_sleep();
+    return wait->awaited != WEFT_AWAIT_FOREIGN && wait->driver->setup.others_allow_sleep();
+}
+
+static uint64_t time_to_spin(const struct weft_settings *settings, bool shuns_yields)
+{
+    uint64_t time =
+        settings->wait_mode == WEFT_WAIT_BLOCK ? 0 : settings->spin_time * WEFT_MICROSECOND;
+    return shuns_yields ? weft_min(time, YIELD_INTERVAL) : time;
 }
 
 static void rest(struct wait *wait, uint64_t now)
 {
     uint64_t idle = now - wait->idle_since;
-    wait->is_sleepy = is_time_to_sleep(wait, idle);
+    bool shuns_yields =
+        now < atomic_load_explicit(&wait->driver->no_yield_before, memory_order_relaxed) &&
+        may_sleep(wait);
+    wait->is_sleepy =
+        idle >= time_to_spin(wait->driver->setup.settings, shuns_yields) && may_sleep(wait);
     if (wait->is_sleepy) {
         set_long(wait, true);
         uint64_t nap = weft_min(weft_max(idle / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
@@ -123,7 +151,7 @@ static void rest(struct wait *wait, uint64_t now)
             return;
         }
     }
-    if (is_crowded(wait->driver) || now - wait->last_yield >= YIELD_INTERVAL) {
+    if (!shuns_yields && (is_crowded(wait->driver) || now - wait->last_yield >= YIELD_INTERVAL)) {
         wait->last_yield = now;
         yield(wait->driver);
     }
@@ -159,6 +187,8 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         bool round_is_over = polls % POLLS_PER_ROUND == 0;
         if (round_is_over || wait.is_sleepy || awaited != WEFT_AWAIT_OURS) {
             unsigned activity = weft_driver_activity(driver);
+            /* This comes back through weft_driver_poll, which must leave the yielding to us. */
+            atomic_store_explicit(&driver->empty_polls, 0, memory_order_relaxed);
             driver->setup.progress_others();
             worked |= activity != weft_driver_activity(driver) || is_over(argument);
         }

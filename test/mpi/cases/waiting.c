@@ -2,6 +2,9 @@
 #include "../harness/data.h"
 #include "../harness/process.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define BLOCKED_SECONDS 0.1
@@ -182,4 +185,51 @@ TEST_CASE(sleeper_is_woken_rather_than_timed_out, 2, WEFT_ONLY)
         prompt = wall_seconds() - sent < 1e-3 * PROMPT_MILLISECONDS ? prompt + 1 : 0;
         MPI_Bcast(&prompt, 1, MPI_INT, 0, job.comm);
     }
+}
+
+static void *compute_until_told(void *stop)
+{
+    while (!atomic_load((atomic_bool *)stop)) {
+    }
+    return NULL;
+}
+
+/* The answers come well within the spin time, but each yield would cost a whole time slice. */
+static void expect_sleeps_between_quick_answers(void)
+{
+    enum {
+        SLEEPS = 100,
+        MAX_ROUNDS = 1000
+    };
+    unsigned long long goal = read_counter("sleeps") + SLEEPS;
+    for (int round = 0, more = 1; more; round++) {
+        CHECK(round < MAX_ROUNDS);
+        more = read_counter("sleeps") < goal;
+        MPI_Send(&more, 1, MPI_INT, job.last, 0, job.comm);
+        MPI_Recv(NULL, 0, MPI_BYTE, job.last, 0, job.comm, MPI_STATUS_IGNORE);
+    }
+}
+
+TEST_CASE(rank_beside_a_busy_task_sleeps_rather_than_yields, 2, WEFT_ONLY)
+{
+    for (int more = job.rank == job.last; more;) {
+        MPI_Recv(&more, 1, MPI_INT, 0, 0, job.comm, MPI_STATUS_IGNORE);
+        sleep_seconds(100e-6);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, job.comm);
+    }
+    if (job.rank != 0)
+        return;
+    cpu_set_t allowed;
+    cpu_set_t one_core;
+    CPU_ZERO(&one_core);
+    CPU_SET(sched_getcpu(), &one_core);
+    CHECK_EQUAL(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+    CHECK_EQUAL(sched_setaffinity(0, sizeof(one_core), &one_core), 0);
+    atomic_bool stop = false;
+    pthread_t busy;
+    CHECK_EQUAL(pthread_create(&busy, NULL, compute_until_told, &stop), 0);
+    expect_sleeps_between_quick_answers();
+    stop = true;
+    pthread_join(busy, NULL);
+    CHECK_EQUAL(sched_setaffinity(0, sizeof(allowed), &allowed), 0);
 }
