@@ -120,7 +120,8 @@ bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
  * also yields the core, when nothing moves and others may want it. */
 bool weft_driver_poll(struct weft_driver *driver);
 
-/* Makes progress until every operation that the engine has ended has had its callback. */
+/* Makes progress until every operation that a message to self has ended has had its callback.
+ * What the helper has ended is left to progress calls, which take event_count at a time. */
 void weft_driver_settle(struct weft_driver *driver);
 
 /* Changes whenever a progress call has moved anything. */

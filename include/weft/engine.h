@@ -177,6 +177,8 @@ bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);
 bool weft_engine_has_completed(const struct weft_engine *engine);
+/* Whether some of those may be the other halves of messages to self. */
+bool weft_engine_self_has_completed(const struct weft_engine *engine);
 
 /* Whether a lane holds packets back; they must be flushed within coalesce_deadline. */
 bool weft_engine_is_holding(const struct weft_engine *engine);

@@ -171,14 +171,16 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
 void weft_driver_settle(struct weft_driver *driver)
 {
     if (!driver->locking) {
-        while (weft_engine_has_completed(driver->engine)) {
+        while (weft_engine_self_has_completed(driver->engine)) {
             weft_driver_progress(driver, WEFT_CALLER_POLLING);
         }
         return;
     }
     weft_driver_lock(driver);
-    while (weft_driver_unlock_and_complete(driver, false)) {
+    while (weft_engine_self_has_completed(driver->engine)) {
+        weft_driver_unlock_and_complete(driver, false);
         weft_hint_bump(&driver->activity);
         weft_driver_lock(driver);
     }
+    weft_driver_release(driver);
 }

@@ -146,6 +146,11 @@ bool weft_engine_has_completed(const struct weft_engine *engine)
     return !weft_list_is_empty(&engine->completed);
 }
 
+bool weft_engine_self_has_completed(const struct weft_engine *engine)
+{
+    return engine->self_has_completed;
+}
+
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine)
 {
     struct weft_list *first = engine->completed.next;
@@ -153,6 +158,7 @@ struct weft_operation *weft_engine_next_completed(struct weft_engine *engine)
         return NULL;
     }
     weft_list_remove(first);
+    engine->self_has_completed &= weft_engine_has_completed(engine);
     return WEFT_CONTAINER(first, struct weft_operation, link);
 }
 

@@ -77,6 +77,7 @@ bool weft_self_send(struct weft_engine *engine, struct weft_send *send)
     }
     deliver(send, receive);
     weft_complete(engine, &receive->operation);
+    engine->self_has_completed = true;
     return true;
 }
 
@@ -95,4 +96,5 @@ WEFT_OUT_OF_LINE void weft_self_receive(struct weft_engine *engine,
     deliver(send, receive);
     weft_list_remove(&send->operation.link);
     weft_complete(engine, &send->operation);
+    engine->self_has_completed = true;
 }

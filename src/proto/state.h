@@ -76,6 +76,7 @@ struct weft_engine {
     uint32_t context_capacity;
 
     struct weft_list completed;
+    bool self_has_completed; /* the self lane has added to `completed` since it was last empty */
     struct weft_list busy_peers;    /* with something to send and the credit for it */
     struct weft_list starved_peers; /* out of credit and refused more, longest first */
     struct weft_list waiting_sends;

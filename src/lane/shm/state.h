@@ -117,8 +117,8 @@ static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
 /* write.c */
 bool weft_shm_send(struct weft_link *link, struct weft_header header, const void *payload,
                    size_t length, enum weft_urgency urgency);
-void *weft_shm_reserve(struct weft_link *link, size_t length);
-void weft_shm_commit(struct weft_link *link, struct weft_header header, size_t length,
+void *weft_shm_reserve(struct weft_link *base, size_t length);
+void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t length,
                      enum weft_urgency urgency);
 /* A slot of any type. False means no room. */
 bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type, struct weft_header header,

@@ -18,7 +18,7 @@ await_no_rank() {
 }
 
 # What Open MPI itself leaves when it is killed.
-OPEN_MPI_FILES='/(ompi\.|prte\.|pmix|vader_segment|sm_segment|open_mpi\.)'
+OPEN_MPI_FILES='/(ompi\.|prte|pmix|vader_segment|sm_segment|open_mpi\.)'
 
 kill_one_rank() {
     local delay
