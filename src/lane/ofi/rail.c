@@ -8,6 +8,9 @@
 #include "lane/ofi/frame.h"
 #include "weft/lane.h"
 
+/* libfabric 2 deprecates wait sets. Only 1.17's `net` gets one, having no other way to sleep. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #define QUEUE_SIZE 2048
 #define LEAST_FRAME_CAPACITY                                                                       \
     (sizeof(struct weft_ofi_frame) + WEFT_OFI_PACKET_OVERHEAD + WEFT_MIN_PACKET_LIMIT)

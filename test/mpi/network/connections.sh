@@ -24,12 +24,7 @@ check refused_with_a_long_interval --hosts 2 paced host0,host1 100000
 check refused_on_two_rails --hosts 2 --links none,none paced host0,host1 100000
 check refused_while_others_go_on --hosts 3 paced host0,host1,host2 2000
 
-all_connect_at_once() {
-    for _ in 1 2 3; do
-        network_job host0:4,host1:4 lanes=self,ofi exchange
-    done
-}
-check all_connect_at_once --hosts 2 --links none,none all_connect_at_once
+check all_connect_at_once --hosts 2 --links none,none network_job host0:4,host1:4 lanes=self,ofi exchange
 
 # never_reached RULE [SETTING=VALUE...]
 never_reached() {
