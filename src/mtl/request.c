@@ -33,7 +33,9 @@ static WEFT_OUT_OF_LINE void destroy(struct weft_request *request)
 void weft_request_release(struct weft_request *request, bool threaded)
 {
     ompi_request_t *base = &request->base;
-    if (add(&request->holders, -1, threaded) != 0) {
+    /* The last holder need not count down: nobody else can count up. */
+    if (__atomic_load_n(&request->holders, __ATOMIC_ACQUIRE) != 1 &&
+        add(&request->holders, -1, threaded) != 0) {
         return;
     }
     if (WEFT_UNLIKELY(threaded || base->req_persistent || base->req_f_to_c_index != MPI_UNDEFINED ||
@@ -147,7 +149,8 @@ static inline void activate(struct weft_request *request, bool threaded)
     request->base.req_state = OMPI_REQUEST_ACTIVE;
     request->base.req_complete = REQUEST_PENDING;
     request->is_running = true;
-    add(&request->holders, 1, threaded);
+    /* Only a persistent request can still be held by the thread that completed it last. */
+    add(&request->holders, 1, threaded && request->base.req_persistent);
 }
 
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call)

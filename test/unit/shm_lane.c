@@ -315,7 +315,7 @@ static void take_random_step(uint64_t *random, uint64_t count)
     } else {
         /* It gives up its idle rings, whatever is still in them or in its own. */
         clock_skew += 10 * WEFT_SECOND;
-        weft_shm_leave_idle_rings(weft_shm_of(party->lane));
+        weft_shm_sweep(weft_shm_of(party->lane));
     }
 }
 

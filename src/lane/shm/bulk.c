@@ -100,8 +100,8 @@ void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *
                               const struct weft_help *help)
 {
     struct weft_shm_transfer *offer = weft_handles_find(&shm->offers, help->key);
-    if (offer == NULL || offer->link != link || help->length > offer->transfer->length ||
-        help->board >= WEFT_SEGMENT_BOARDS) {
+    if (offer == NULL || offer->link != link || link->segment == NULL ||
+        help->length > offer->transfer->length || help->board >= WEFT_SEGMENT_BOARDS) {
         return;
     }
     offer->help = *help;

@@ -60,7 +60,6 @@ static enum weft_reach connect_link(struct weft_lane *lane, const struct weft_co
         return WEFT_REACH_FAILED;
     }
     weft_list_init(&link->refused_entry);
-    weft_list_init(&link->ring_entry);
     weft_list_append(&shm->links, &link->entry);
     *result = &link->base;
     return WEFT_REACHED;
@@ -92,19 +91,23 @@ static void free_lane(struct weft_shm *shm, struct weft_segment_files files)
     free(shm);
 }
 
+static void free_links(struct weft_list *links)
+{
+    WEFT_LIST_FOR_EACH (entry, links) {
+        struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, entry);
+        weft_shm_detach(link);
+        free(link);
+    }
+}
+
 static void destroy(struct weft_lane *lane)
 {
     struct weft_shm *shm = weft_shm_of(lane);
     weft_porter_stop(&shm->porter);
     weft_shm_bulk_close(shm);
-    WEFT_LIST_FOR_EACH (entry, &shm->links) {
-        struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, entry);
-        if (link->segment != NULL) {
-            weft_segment_unmap(link->segment);
-            close(link->doorbell);
-        }
-        free(link);
-    }
+    atomic_store_explicit(&shm->segment->closed, 1, memory_order_release);
+    free_links(&shm->links);
+    free_links(&shm->finished_links);
     free_lane(shm, shm->porter.files);
 }
 
@@ -158,7 +161,7 @@ struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft
     shm->source_count = 1;
     weft_queue_reader_init(&shm->sources[0].reader, &shm->segment->inbox);
     weft_list_init(&shm->links);
-    weft_list_init(&shm->ring_links);
+    weft_list_init(&shm->finished_links);
     weft_list_init(&shm->refused_links);
     weft_shm_bulk_open(shm);
     describe(shm);

@@ -79,6 +79,26 @@ static void remove_ring(struct weft_shm *shm, struct weft_shm_source *source)
     shm->last_source = 0;
 }
 
+bool weft_shm_retire_source(struct weft_shm *shm, const struct weft_shm_link *link)
+{
+    struct weft_position tail =
+        atomic_load_explicit(&shm->segment->inbox.tail, memory_order_relaxed);
+    if (tail.slot != shm->sources[0].reader.next.slot) {
+        return false;
+    }
+    for (struct weft_shm_source *source = &shm->sources[1];
+         source < &shm->sources[shm->source_count]; source++) {
+        if (source->link == link) {
+            if (peek(source) != NULL) {
+                return false;
+            }
+            remove_ring(shm, source);
+            break;
+        }
+    }
+    return true;
+}
+
 /* Every slot that is not a packet is a marker. */
 static void obey_marker(struct weft_shm *shm, struct weft_shm_link *link,
                         const struct weft_slot *marker, const void *payload)
@@ -249,7 +269,7 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
 {
     struct weft_shm *shm = weft_shm_of(lane);
     if (WEFT_UNLIKELY(++shm->polls % POLLS_BETWEEN_SWEEPS == 0)) {
-        weft_shm_leave_idle_rings(shm);
+        weft_shm_sweep(shm);
     }
     if (WEFT_UNLIKELY(!weft_list_is_empty(&shm->fetches) || !weft_list_is_empty(&shm->helping)) &&
         weft_shm_bulk_step(shm, events, worked) != 0) {
@@ -313,7 +333,7 @@ enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct we
         }
         return WEFT_SLEEP_NOT_YET;
     }
-    weft_shm_leave_idle_rings(shm);
+    weft_shm_sweep(shm);
     sleep->descriptors[sleep->count++] = (struct pollfd){shm->porter.files.doorbell, POLLIN, 0};
     return WEFT_SLEEP_READY;
 }

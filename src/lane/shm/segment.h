@@ -13,6 +13,8 @@
 struct weft_segment {
     /* Set by the owner before it sleeps, cleared by whoever rings the doorbell. */
     alignas(WEFT_APART) _Atomic uint32_t sleeping;
+    /* Released by the owner after its last write to anyone, acquired by each peer's sweep. */
+    _Atomic uint32_t closed;
     /* A bit for each ring with a writer. Released by the owner, acquired by weft_segment_take_ring.
      */
     alignas(WEFT_APART) _Atomic uint32_t rings_taken;

@@ -40,7 +40,7 @@ struct weft_help {
 struct weft_shm_link {
     struct weft_link base;
     struct weft_queue_writer writer;
-    struct weft_segment *segment; /* the peer's; NULL if it had finished before we heard from it */
+    struct weft_segment *segment; /* the peer's; NULL once it has finished */
     int doorbell;
     int ring;         /* -1 while on the inbox */
     bool opens_baton; /* true at one end of the pair, until it has */
@@ -56,7 +56,6 @@ struct weft_shm_link {
     bool can_read;
     bool can_write;
     struct weft_list refused_entry;
-    struct weft_list ring_entry;
     struct weft_list entry;
     uint64_t last_relayed; /* from the peer */
     uint64_t full_since;   /* when a relay to it first found no room, or 0 */
@@ -87,7 +86,7 @@ struct weft_shm {
 
     struct weft_segment *segment;
     struct weft_list links;
-    struct weft_list ring_links;    /* that write to a ring */
+    struct weft_list finished_links;
     struct weft_list refused_links; /* that have found no room since the last sleep */
     uint64_t last_sweep;
     uint64_t grace_end; /* 0 once it is over */
@@ -123,11 +122,17 @@ void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t l
 /* A slot of any type. False means no room. */
 bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type, struct weft_header header,
                     const void *payload, size_t length);
-void weft_shm_leave_idle_rings(struct weft_shm *shm);
+void weft_shm_leave_ring(struct weft_shm_link *link);
+
+/* sweep.c */
+void weft_shm_sweep(struct weft_shm *shm);
+void weft_shm_detach(struct weft_shm_link *link);
 
 /* read.c */
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
 void weft_shm_release(struct weft_lane *lane);
+/* Takes back the ring of a peer that will write no more. False if anything is still unread. */
+bool weft_shm_retire_source(struct weft_shm *shm, const struct weft_shm_link *link);
 enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct weft_sleep *sleep);
 
 /* bulk.c and relay.c */

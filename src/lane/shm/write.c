@@ -6,8 +6,6 @@ _Static_assert(WEFT_QUEUE_INLINE <= WEFT_SHORT_COPY, "a slot is filled without a
 
 /* A sender tries for a ring each time it has put this many packets in the inbox. */
 #define PACKETS_BEFORE_RING 16
-/* A ring is given back when it has been silent from one sweep to the next. */
-#define SWEEP_INTERVAL WEFT_SECOND
 
 static void publish(struct weft_shm_link *link, const struct weft_reservation *reservation,
                     enum weft_slot_type type, struct weft_header header, size_t length)
@@ -70,36 +68,17 @@ static WEFT_OUT_OF_LINE void enter_ring(struct weft_shm_link *link)
     link->ring = ring;
     weft_queue_writer_init(&link->writer, &link->segment->rings[ring]);
     link->has_written = true;
-    weft_list_append(&weft_shm_of(link->base.lane)->ring_links, &link->ring_entry);
 }
 
-static void leave_ring(struct weft_shm_link *link)
+void weft_shm_leave_ring(struct weft_shm_link *link)
 {
     struct weft_queue_writer ring_writer = link->writer;
     struct weft_ring_move move = {link->ring, -1};
     link->ring = -1;
     weft_queue_writer_init(&link->writer, &link->segment->inbox);
-    if (announce_move(link, WEFT_SLOT_LEAVE_RING, move)) {
-        weft_list_remove(&link->ring_entry);
-    } else {
+    if (!announce_move(link, WEFT_SLOT_LEAVE_RING, move)) {
         link->ring = move.ring;
         link->writer = ring_writer;
-    }
-}
-
-WEFT_OUT_OF_LINE void weft_shm_leave_idle_rings(struct weft_shm *shm)
-{
-    uint64_t now = weft_clock_now();
-    if (now - shm->last_sweep < SWEEP_INTERVAL) {
-        return;
-    }
-    shm->last_sweep = now;
-    WEFT_LIST_FOR_EACH (entry, &shm->ring_links) {
-        struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, ring_entry);
-        if (!link->has_written) {
-            leave_ring(link);
-        }
-        link->has_written = false;
     }
 }
 
