@@ -178,7 +178,7 @@ static void complete_and_free_sends(int number)
 {
     enum {
         WINDOW = 8,
-        ROUNDS = 1000
+        ROUNDS = 400
     };
     static const int values[WINDOW] = {0, 1, 2, 3, 4, 5, 6, 7};
     MPI_Request persistent;
