@@ -39,6 +39,7 @@ proto_sources = \
     src/proto/strided.c
 
 driver_sources = \
+    src/driver/crowding.c \
     src/driver/driver.c \
     src/driver/helper.c \
     src/driver/internal.h \

@@ -45,6 +45,15 @@ struct weft_sleepers {
     pthread_cond_t stirred;
 };
 
+/* What is known of the other tasks on this core. */
+struct weft_crowding {
+    _Atomic unsigned yields_left; /* above zero while they want it */
+    _Atomic unsigned lost_slices; /* a bit for each recent yield */
+    _Atomic uint64_t no_yield_before;
+    _Atomic unsigned hope;
+    _Atomic unsigned waits;
+};
+
 /* The fields are the driver's own; they stand here for the inline functions. */
 struct weft_driver {
     struct weft_engine *engine;
@@ -56,9 +65,7 @@ struct weft_driver {
     _Atomic unsigned polls;    /* progress calls by the program's threads */
     _Atomic unsigned activity; /* changes whenever anything moves */
     _Atomic unsigned empty_polls;
-    _Atomic int crowding;         /* above zero while other tasks want this core */
-    _Atomic unsigned lost_slices; /* a bit for each recent yield */
-    _Atomic uint64_t no_yield_before;
+    struct weft_crowding crowding;
     struct weft_helper helper;
     struct weft_sleepers sleepers;
     struct weft_driver_setup setup;

@@ -29,6 +29,13 @@ void weft_driver_release(struct weft_driver *driver);
  * callbacks due must run them: several such threads can make every try fail for ever. */
 bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked);
 
+/* crowding.c */
+bool weft_is_crowded(struct weft_crowding *crowding);
+bool weft_shuns_yields(struct weft_crowding *crowding, uint64_t now);
+void weft_yield(struct weft_crowding *crowding, uint64_t now);
+bool weft_is_worth_hoping(struct weft_crowding *crowding);
+void weft_record_hope(struct weft_crowding *crowding, bool paid);
+
 /* helper.c. All but stopping need the lock. */
 void weft_helper_attend(struct weft_driver *driver);
 void weft_helper_expect_connection(struct weft_driver *driver);

@@ -1,26 +1,16 @@
 /* How a blocked thread spends its time: it spins, yields now and then, and once nothing has moved
  * for spin_time, sleeps. */
-#include <sched.h>
-#include <sys/resource.h>
-
 #include "driver/internal.h"
 
 /* Polls between looks at the clock and at the rest of the process. */
 #define POLLS_PER_ROUND 32
 
-/* Nobody says whether the core is shared: a container's CPU limit is invisible to Open MPI. So a
- * spinner yields at this interval, and asks the kernel whether someone else ran. If so it yields
- * after every empty poll for a while, and asks again on the last few. */
+/* A spinner yields at this interval, to find out whether the core is crowded. Where it is, it
+ * yields after every empty poll. One of several threads may first hope for this many, enough for
+ * the peer to switch to the thread that answers; between processes that was measured to cost more
+ * than it saves. */
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
-#define CROWDED_YIELDS 128
-#define COUNTED_YIELDS 8
-/* A task that computes without pause keeps the core for a whole time slice after each yield,
- * whereas a sleeper takes it back on waking. So when several of the last eight yields were that
- * long, a waiter spins for YIELD_INTERVAL and then sleeps, and tries yielding again only after a
- * while. */
-#define TIME_SLICE_YIELD WEFT_MILLISECOND
-#define TIME_SLICES_LOST 3
-#define TIME_WITHOUT_YIELDS (100 * WEFT_MILLISECOND)
+#define HOPEFUL_POLLS 48
 /* A caller that only polls may have work of its own between polls, so it yields less readily. */
 #define POLLS_BEFORE_YIELD 1024
 #define CROWDED_POLLS_BEFORE_YIELD 16
@@ -45,49 +35,15 @@ struct wait {
     bool has_reported;
 };
 
-static bool is_crowded(struct weft_driver *driver)
-{
-    return atomic_load_explicit(&driver->crowding, memory_order_relaxed) > 0;
-}
-
-static void record_yield(struct weft_driver *driver, uint64_t start, uint64_t end)
-{
-    bool lost_slice = end - start > TIME_SLICE_YIELD;
-    uint8_t history = (uint8_t)(weft_hint_read(&driver->lost_slices) << 1 | lost_slice);
-    atomic_store_explicit(&driver->lost_slices, history, memory_order_relaxed);
-    if (lost_slice && __builtin_popcount(history) >= TIME_SLICES_LOST) {
-        atomic_store_explicit(&driver->no_yield_before, end + TIME_WITHOUT_YIELDS,
-                              memory_order_relaxed);
-    }
-}
-
-static long context_switches(void)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-}
-
-static void yield(struct weft_driver *driver)
-{
-    int left = atomic_load_explicit(&driver->crowding, memory_order_relaxed);
-    long before = left <= COUNTED_YIELDS ? context_switches() : 0;
-    uint64_t start = weft_clock_now();
-    sched_yield();
-    record_yield(driver, start, weft_clock_now());
-    bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
-    atomic_store_explicit(&driver->crowding, gave_way ? CROWDED_YIELDS : left - (left > 0),
-                          memory_order_relaxed);
-}
-
 bool weft_driver_poll(struct weft_driver *driver)
 {
     bool worked = weft_driver_progress(driver, WEFT_CALLER_POLLING);
     unsigned empty_polls = worked ? 0 : weft_hint_read(&driver->empty_polls) + 1;
-    if (empty_polls >= (is_crowded(driver) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
+    if (empty_polls >=
+        (weft_is_crowded(&driver->crowding) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
         empty_polls = 0;
         if (driver->setup.settings->wait_mode != WEFT_WAIT_SPIN) {
-            yield(driver);
+            weft_yield(&driver->crowding, weft_clock_now());
         }
     }
     atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
@@ -137,9 +93,8 @@ static uint64_t time_to_spin(const struct weft_settings *settings, bool shuns_yi
 static void rest(struct wait *wait, uint64_t now)
 {
     uint64_t idle = now - wait->idle_since;
-    bool shuns_yields =
-        now < atomic_load_explicit(&wait->driver->no_yield_before, memory_order_relaxed) &&
-        may_sleep(wait);
+    struct weft_crowding *crowding = &wait->driver->crowding;
+    bool shuns_yields = weft_shuns_yields(crowding, now) && may_sleep(wait);
     wait->is_sleepy =
         idle >= time_to_spin(wait->driver->setup.settings, shuns_yields) && may_sleep(wait);
     if (wait->is_sleepy) {
@@ -151,9 +106,9 @@ static void rest(struct wait *wait, uint64_t now)
             return;
         }
     }
-    if (!shuns_yields && (is_crowded(wait->driver) || now - wait->last_yield >= YIELD_INTERVAL)) {
+    if (!shuns_yields && (weft_is_crowded(crowding) || now - wait->last_yield >= YIELD_INTERVAL)) {
         wait->last_yield = now;
-        yield(wait->driver);
+        weft_yield(crowding, now);
     }
 }
 
@@ -175,22 +130,53 @@ static WEFT_OUT_OF_LINE void end_round(struct wait *wait, bool is_idle)
     }
 }
 
+/* Returns whether anything moved, or the wait is over. */
+static bool poll_others(struct wait *wait)
+{
+    struct weft_driver *driver = wait->driver;
+    unsigned activity = weft_driver_activity(driver);
+    /* This comes back through weft_driver_poll, which must leave the yielding to us. */
+    atomic_store_explicit(&driver->empty_polls, 0, memory_order_relaxed);
+    driver->setup.progress_others();
+    return activity != weft_driver_activity(driver) || wait->is_over(wait->argument);
+}
+
+/* Returns whether the wait is over. */
+static WEFT_OUT_OF_LINE bool hope(struct wait *wait)
+{
+    struct weft_driver *driver = wait->driver;
+    if (!weft_is_worth_hoping(&driver->crowding)) {
+        return false;
+    }
+    int polls = 0;
+    for (; polls < HOPEFUL_POLLS && !wait->is_over(wait->argument); polls++) {
+        weft_driver_progress(driver, WEFT_CALLER_SPINNING);
+    }
+    /* What the first poll finds was there already, and says nothing either way. */
+    if (polls > 1) {
+        weft_record_hope(&driver->crowding, polls < HOPEFUL_POLLS);
+    }
+    return polls < HOPEFUL_POLLS;
+}
+
 void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
                       bool (*is_over)(void *), void *argument)
 {
     struct wait wait = {
         .driver = driver, .awaited = awaited, .is_over = is_over, .argument = argument};
+    /* Others are polled in every turn if the wait depends on them, or a peer may. */
+    bool is_alone = awaited == WEFT_AWAIT_OURS && driver->setup.others_allow_sleep();
+    if (WEFT_UNLIKELY(weft_is_crowded(&driver->crowding)) && is_alone &&
+        driver->setup.multithreaded && hope(&wait)) {
+        return;
+    }
     for (unsigned polls = 1; !is_over(argument); polls++) {
-        bool is_slow = wait.is_sleepy || is_crowded(driver);
-        bool worked =
-            weft_driver_progress(driver, is_slow ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
+        bool is_slow = wait.is_sleepy || weft_is_crowded(&driver->crowding);
+        bool worked = weft_driver_progress(driver, is_slow || !is_alone ? WEFT_CALLER_BLOCKED
+                                                                        : WEFT_CALLER_SPINNING);
         bool round_is_over = polls % POLLS_PER_ROUND == 0;
-        if (round_is_over || wait.is_sleepy || awaited != WEFT_AWAIT_OURS) {
-            unsigned activity = weft_driver_activity(driver);
-            /* This comes back through weft_driver_poll, which must leave the yielding to us. */
-            atomic_store_explicit(&driver->empty_polls, 0, memory_order_relaxed);
-            driver->setup.progress_others();
-            worked |= activity != weft_driver_activity(driver) || is_over(argument);
+        if (round_is_over || wait.is_sleepy || !is_alone) {
+            worked |= poll_others(&wait);
         }
         if (round_is_over || (is_slow && !worked)) {
             end_round(&wait, !worked);

@@ -1,0 +1,80 @@
+/* Yielding, and what it shows of the other tasks on this core. Nobody says whether the core is
+ * shared: a container's CPU limit is invisible to Open MPI. All the state is hints, which threads
+ * may overwrite. */
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "driver/internal.h"
+
+/* Once a yield has let another task run, the core counts as crowded for this many. The kernel is
+ * asked again on the last few. */
+#define CROWDED_YIELDS 128
+#define COUNTED_YIELDS 8
+
+/* A task that computes without pause keeps the core for a whole time slice after each yield,
+ * whereas a sleeper takes it back on waking. So when several of the last eight yields were that
+ * long, waiters do without them for a while. */
+#define TIME_SLICE_YIELD WEFT_MILLISECOND
+#define TIME_SLICES_LOST 3
+#define TIME_WITHOUT_YIELDS (100 * WEFT_MILLISECOND)
+
+/* On a crowded core a short spin still beats a yield if the peer happens to be running too. It is
+ * tried for as long as it has been paying, and otherwise once in so many waits. */
+#define MOST_HOPE 3
+#define WAITS_BETWEEN_HOPES 16
+
+static void set(_Atomic unsigned *hint, unsigned value)
+{
+    atomic_store_explicit(hint, value, memory_order_relaxed);
+}
+
+bool weft_is_crowded(struct weft_crowding *crowding)
+{
+    return weft_hint_read(&crowding->yields_left) != 0;
+}
+
+bool weft_shuns_yields(struct weft_crowding *crowding, uint64_t now)
+{
+    return now < atomic_load_explicit(&crowding->no_yield_before, memory_order_relaxed);
+}
+
+static void record_length(struct weft_crowding *crowding, uint64_t start, uint64_t end)
+{
+    bool lost_slice = end - start > TIME_SLICE_YIELD;
+    uint8_t history = (uint8_t)(weft_hint_read(&crowding->lost_slices) << 1 | lost_slice);
+    set(&crowding->lost_slices, history);
+    if (lost_slice && __builtin_popcount(history) >= TIME_SLICES_LOST) {
+        atomic_store_explicit(&crowding->no_yield_before, end + TIME_WITHOUT_YIELDS,
+                              memory_order_relaxed);
+    }
+}
+
+static long context_switches(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
+void weft_yield(struct weft_crowding *crowding, uint64_t now)
+{
+    unsigned left = weft_hint_read(&crowding->yields_left);
+    long before = left <= COUNTED_YIELDS ? context_switches() : 0;
+    sched_yield();
+    record_length(crowding, now, weft_clock_now());
+    bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
+    set(&crowding->yields_left, gave_way ? CROWDED_YIELDS : left - (left != 0));
+}
+
+bool weft_is_worth_hoping(struct weft_crowding *crowding)
+{
+    weft_hint_bump(&crowding->waits);
+    return weft_hint_read(&crowding->hope) != 0 ||
+           weft_hint_read(&crowding->waits) % WAITS_BETWEEN_HOPES == 0;
+}
+
+void weft_record_hope(struct weft_crowding *crowding, bool paid)
+{
+    unsigned hope = weft_hint_read(&crowding->hope);
+    set(&crowding->hope, paid ? weft_min(hope + 1, MOST_HOPE) : hope / 2);
+}
