@@ -53,16 +53,22 @@ bool weft_ofi_path_is_ready(struct weft_ofi_path *path)
     return WEFT_LIKELY(path->address != FI_ADDR_NOTAVAIL) || insert_address(path);
 }
 
-/* The interval is for the peer, so its paths share it while none has answered. */
-static uint64_t retry_interval(const struct weft_ofi_path *path, uint64_t waited)
+/* The interval is for the peer, so while none of its paths has answered they take turns. */
+static void schedule_retry(struct weft_ofi_path *path, uint64_t now)
 {
-    const struct weft_ofi_link *link = path->link;
+    struct weft_ofi_link *link = path->link;
     uint64_t least = link->lane->setup.settings->connection_retry_timeout * WEFT_MICROSECOND;
-    uint64_t calling = 0;
+    uint64_t turns = 1;
     for (int index = 0; index < link->path_count && !link->has_answered; index++) {
-        calling += link->paths[index]->state == WEFT_OFI_CALLING;
+        struct weft_ofi_path *other = link->paths[index];
+        if (other != path && other->state == WEFT_OFI_CALLING) {
+            other->refusals.retry_at = weft_max(other->refusals.retry_at, now + least);
+            turns++;
+        }
     }
-    return weft_backoff_interval(least * weft_max(calling, 1), waited);
+    path->refusals.retry_at =
+        now + weft_backoff_interval(least * turns, now - path->refusals.since);
+    weft_ofi_watch(link, path->refusals.retry_at);
 }
 
 static bool may_pass(int error)
@@ -116,8 +122,7 @@ static WEFT_OUT_OF_LINE void note_refusal(struct weft_ofi_path *path, int error)
         weft_ofi_read_completions(lane, path->rail, 1);
     }
     lane->setup.counters->connection_retries += refusals->count > 1;
-    refusals->retry_at = now + retry_interval(path, now - refusals->since);
-    weft_ofi_watch(path->link, refusals->retry_at);
+    schedule_retry(path, now);
 }
 
 bool weft_ofi_path_accepted(struct weft_ofi_path *path, ssize_t result,

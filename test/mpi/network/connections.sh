@@ -99,6 +99,14 @@ lost_tail_and_reconnection() {
 }
 check lost_tail_and_reconnection --hosts 2 lost_tail_and_reconnection
 
+# Long before connect_timeout.
+reset_for_good() {
+    TIMEOUT=300 cut_with 8 rail0 'reject with tcp reset'
+    expect_loss rail0
+    expect_text out 'it could not be made again'
+}
+check reset_for_good --hosts 2 reset_for_good
+
 cut_for_good() {
     cut_with "$1" "$2" drop
     expect_loss "$2"
