@@ -22,6 +22,7 @@ check_PROGRAMS += test/unit/core
 TESTS += test/unit/core
 test_unit_core_SOURCES = $(unit_harness) $(allocation_sources) $(clock_sources) \
     test/unit/card.c \
+    test/unit/contest.c \
     test/unit/match_model.c \
     test/unit/match_scale.c \
     test/unit/strided.c \

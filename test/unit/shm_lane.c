@@ -568,6 +568,126 @@ START_TEST(memory_that_cannot_be_copied_fails_that_fetch_alone)
 }
 END_TEST
 
+/* Several transfers at once, with the test in the engines' place. */
+
+enum {
+    AT_ONCE = 3,
+    LONGEST_MOVE = 700 * 1024,
+    SCRIBBLE = 0x5c
+};
+
+static struct move {
+    struct weft_transfer offered;
+    struct weft_transfer wanted;
+    const char *content;
+    bool offer_stands;
+    bool fetch_is_open;
+} moves[AT_ONCE];
+
+static void begin_move(uint64_t index, const char *content, uint64_t *random)
+{
+    static char buffers[AT_ONCE][2][LONGEST_MOVE];
+    size_t length = 1 + random_below(random, LONGEST_MOVE >> random_below(random, 3));
+    struct move *move = &moves[index];
+    struct weft_ticket ticket;
+    *move = (struct move){{buffers[index][0], length, index, NULL},
+                          {buffers[index][1], length, index, NULL},
+                          content + random_below(random, WEFT_MIB),
+                          true,
+                          true};
+    memcpy(move->offered.base, move->content, length);
+    bool relays = random_percent(random, 60);
+    for (size_t range = 0; range < WEFT_SIZE_RANGES; range++) {
+        weft_shm_link_of(reader->links[1])->contests[range] =
+            (struct weft_contest){.leader = !relays};
+    }
+    ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &ticket) &&
+              reader->lane->operations.fetch(reader->links[1], &move->wanted, ticket));
+}
+
+/* Each end scribbles on its buffer as soon as it has it back. */
+static void poll_for_moves(struct party *party, bool may_fail)
+{
+    party->transfer_event.kind = WEFT_EVENT_PACKET;
+    poll_once(party);
+    enum weft_event_kind kind = party->transfer_event.kind;
+    struct move *move = &moves[party->transfer_event.cookie];
+    if (kind == WEFT_EVENT_OFFER_TAKEN) {
+        UNIT_REQUIRE(move->offer_stands, "an offer ended twice");
+        move->offer_stands = false;
+        memset(move->offered.base, SCRIBBLE, move->offered.length);
+    } else if (kind != WEFT_EVENT_PACKET) {
+        UNIT_REQUIRE(move->fetch_is_open, "a fetch ended twice");
+        UNIT_REQUIRE(kind == WEFT_EVENT_FETCHED
+                         ? memcmp(move->wanted.base, move->content, move->wanted.length) == 0
+                         : may_fail && move->offer_stands,
+                     "a fetch has wrong bytes, or failed when it must not");
+        move->fetch_is_open = false;
+        memset(move->wanted.base, SCRIBBLE, move->wanted.length);
+    }
+}
+
+static bool has_open_fetch(void)
+{
+    return moves[0].fetch_is_open || moves[1].fetch_is_open || moves[2].fetch_is_open;
+}
+
+/* One end at a time runs for a while, so each finds the other silent at any point. */
+static void run_moves(uint64_t *random, bool refuses)
+{
+    for (int turn = 0; has_open_fetch(); turn++) {
+        UNIT_REQUIRE(turn < 100000, "a fetch never ends");
+        struct party *party = &parties[random_below(random, 2)];
+        if (refuses && random_percent(random, 15)) {
+            struct weft_shm_link *link = weft_shm_link_of(party->links[1 - party->name]);
+            link->can_read = link->can_write = false;
+        }
+        for (uint64_t polls = 1 + random_below(random, 12); polls > 0; polls--) {
+            clock_skew += random_percent(random, 10) ? WEFT_MILLISECOND : 0;
+            poll_for_moves(party, refuses);
+        }
+    }
+    /* The receiver's answer is slow to come, and the sender may still be at work. */
+    for (int polls = 0; polls < 100; polls++) {
+        poll_for_moves(&parties[polls % 2], refuses);
+    }
+}
+
+static void end_move(struct move *move)
+{
+    const char *bytes = move->wanted.base;
+    UNIT_REQUIRE(bytes[0] == SCRIBBLE && memcmp(bytes, bytes + 1, move->wanted.length - 1) == 0,
+                 "a buffer was written after its fetch had ended");
+    if (move->offer_stands) {
+        parties[1].lane->operations.withdraw(parties[1].links[0], &move->offered);
+    }
+}
+
+START_TEST(relays_and_shared_copies_survive_silence_and_refusal_at_any_point)
+{
+    open_party(0);
+    open_party(1);
+    char *content = filled_buffer();
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        uint64_t random = seed;
+        for (uint64_t name = 0; name < 2; name++) {
+            struct weft_shm_link *link = weft_shm_link_of(link_to(&parties[name], 1 - name));
+            link->can_read = link->can_write = true;
+        }
+        for (uint64_t index = 0; index < AT_ONCE; index++) {
+            begin_move(index, content, &random);
+        }
+        run_moves(&random, seed % 3 == 0);
+        for (size_t index = 0; index < AT_ONCE; index++) {
+            end_move(&moves[index]);
+        }
+    }
+    ck_assert(parties[0].counters.cross_process_bytes > 0 &&
+              parties[1].counters.cross_process_bytes > 0);
+    free(content);
+}
+END_TEST
+
 /* Strangers */
 
 static void knock_without_the_secret(struct party *party)
@@ -623,4 +743,5 @@ UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            the_receiver_copies_alone_while_the_sender_computes,
            the_sender_copies_alone_while_the_receiver_sleeps,
            memory_that_cannot_be_copied_fails_that_fetch_alone,
+           relays_and_shared_copies_survive_silence_and_refusal_at_any_point,
            a_visitor_without_the_secret_is_refused, another_user_cannot_open_a_segment)
