@@ -639,17 +639,19 @@ static void run_moves(uint64_t *random, bool refuses)
         UNIT_REQUIRE(turn < 100000, "a fetch never ends");
         struct party *party = &parties[random_below(random, 2)];
         if (refuses && random_percent(random, 15)) {
-            struct weft_shm_link *link = weft_shm_link_of(party->links[1 - party->name]);
-            link->can_read = link->can_write = false;
+            /* There is no such process, so the kernel refuses the next copy. */
+            weft_shm_link_of(party->links[1 - party->name])->process = 0;
         }
-        for (uint64_t polls = 1 + random_below(random, 12); polls > 0; polls--) {
+        uint64_t polls = 1 + random_below(random, random_percent(random, 30) ? 60 : 12);
+        for (; polls > 0; polls--) {
             clock_skew += random_percent(random, 10) ? WEFT_MILLISECOND : 0;
             poll_for_moves(party, refuses);
         }
     }
-    /* The receiver's answer is slow to come, and the sender may still be at work. */
-    for (int polls = 0; polls < 100; polls++) {
-        poll_for_moves(&parties[polls % 2], refuses);
+    /* The receiver's answer is slow to come, and the sender may still be at work. What it relays
+     * now is still in the queue when the next fetches have the same boards. */
+    for (int polls = 0; polls < 10; polls++) {
+        poll_for_moves(&parties[1], refuses);
     }
 }
 
@@ -673,6 +675,7 @@ START_TEST(relays_and_shared_copies_survive_silence_and_refusal_at_any_point)
         for (uint64_t name = 0; name < 2; name++) {
             struct weft_shm_link *link = weft_shm_link_of(link_to(&parties[name], 1 - name));
             link->can_read = link->can_write = true;
+            link->process = getpid();
         }
         for (uint64_t index = 0; index < AT_ONCE; index++) {
             begin_move(index, content, &random);
