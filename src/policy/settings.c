@@ -18,7 +18,8 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
                     "one host."},
     {SETTING(provider_include, LIST, 1, ""),
      .stock_names = {"mtl_ofi_provider_include", "opal_common_ofi_provider_include"},
-     .description = "libfabric providers that Weft may use. Unset, it takes the best that works."},
+     .description = "libfabric providers that Weft may use, in order of preference. Unset, it "
+                    "takes the best that works."},
     {SETTING(provider_exclude, LIST, 1, ""),
      .stock_names = {"mtl_ofi_provider_exclude", "opal_common_ofi_provider_exclude"},
      .description = "libfabric providers that Weft must not use."},
