@@ -26,7 +26,7 @@ check largest_event_count run_cases ofi_loopback mtl_weft_progress_event_count=4
 check unknown_provider refuses_once 'mtl_weft_provider_include' -n 2 --mca mtl_weft_lanes self,ofi \
     --mca mtl_weft_provider_include nonesuch
 check every_provider_excluded --hosts 2 refuses 'mtl_weft_provider_exclude' --host host0,host1 \
-    --mca mtl_weft_provider_exclude net,tcp,udp,sockets,shm
+    --mca mtl_weft_provider_exclude net,tcp,udp,sockets,shm,sm2
 check no_lane_on_one_host refuses 'mtl_weft_lanes' -n 2 --mca mtl_weft_lanes self
 check no_lane_between_hosts --hosts 2 refuses 'mtl_weft_lanes' --host host0,host1 \
     --mca mtl_weft_lanes self,shm
