@@ -1,5 +1,6 @@
 /* Jobs that meet at run time: spawn, connect and accept, and disconnect. */
 #include "../harness/data.h"
+#include "../harness/process.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,26 @@ TEST_CASE(spawn_twice, 1, ANY_MPI)
         use_and_disconnect(&children, false);
         exchange_with_all(job.comm, 3001);
     }
+}
+
+/* Weft notices that a peer has ended only as it polls, a second or two later. */
+TEST_CASE(ended_children_leave_no_descriptors, 1, WEFT_ONLY)
+{
+    enum {
+        SPAWN_COUNT = 12
+    };
+    long after_first = 0;
+    for (int i = 0; i < SPAWN_COUNT; i++) {
+        MPI_Comm children = spawn("dynamic.child_of_spawn", 1);
+        use_and_disconnect(&children, false);
+        if (i == 0)
+            after_first = count_descriptors();
+    }
+    double deadline = wall_seconds() + PATIENCE_SECONDS;
+    while (count_descriptors() > after_first && wall_seconds() < deadline)
+        for (int polls = 0, found = 0; polls < 1000; polls++)
+            MPI_Iprobe(MPI_ANY_SOURCE, 0, job.comm, &found, MPI_STATUS_IGNORE);
+    CHECK_RANGE(count_descriptors(), 0, after_first);
 }
 
 TEST_CASE(child_of_spawn, 1, ANY_MPI)
