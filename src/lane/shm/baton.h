@@ -11,10 +11,10 @@
 
 #include "lane/shm/queue.h"
 
-#define WEFT_BATON_PAYLOAD (2 * WEFT_KIB)
+#define WEFT_BATON_PAYLOAD (8 * WEFT_KIB)
 
 struct weft_baton {
-    alignas(WEFT_APART) struct weft_slot slot;
+    alignas(4096) struct weft_slot slot;
     char more_bytes[WEFT_BATON_PAYLOAD - WEFT_QUEUE_INLINE]; /* the slot's own run on into these */
 };
 

@@ -20,6 +20,8 @@
 #define WEFT_QUEUE_DATA (256 * WEFT_KIB)
 #define WEFT_QUEUE_INLINE 32
 #define WEFT_QUEUE_OWNED_AHEAD (2 * WEFT_KIB) /* a longer payload is slower for it */
+/* Reading a payload also fetches the lines next to it, which must not be the next payload's. */
+#define WEFT_QUEUE_GRAIN 256
 #define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
 /* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
 #define WEFT_APART (2 * WEFT_CACHE_LINE)
@@ -104,7 +106,7 @@ static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft
         .slot = slot, .payload = slot->bytes, .stamp = tail.slot + 1, .is_inline = true};
     *end = (struct weft_position){tail.slot + 1, tail.data};
     if (length > WEFT_QUEUE_INLINE) {
-        uint32_t size = (length + WEFT_CACHE_LINE - 1) & ~(WEFT_CACHE_LINE - 1U);
+        uint32_t size = (length + WEFT_QUEUE_GRAIN - 1) & ~(WEFT_QUEUE_GRAIN - 1U);
         uint32_t until_wrap = WEFT_QUEUE_DATA - tail.data % WEFT_QUEUE_DATA;
         reservation->is_inline = false;
         reservation->data_start = tail.data + (size > until_wrap ? until_wrap : 0);
@@ -166,10 +168,10 @@ static inline void weft_queue_publish(const struct weft_reservation *reservation
     atomic_store_explicit(&slot->stamp, reservation->stamp, memory_order_release);
 }
 
-/* Takes the lines for a ring's next payload now, while nobody is waiting for them. */
-static inline void weft_queue_own_next_data(const struct weft_queue_writer *writer, size_t length)
+/* Takes the lines for a ring's later payloads now, while nobody is waiting for them. */
+static inline void weft_queue_own_later_data(const struct weft_queue_writer *writer, size_t length)
 {
-    size_t start = writer->tail.data % WEFT_QUEUE_DATA;
+    size_t start = (writer->tail.data + WEFT_QUEUE_OWNED_AHEAD) % WEFT_QUEUE_DATA;
     if (length <= WEFT_QUEUE_OWNED_AHEAD && start + length <= WEFT_QUEUE_DATA) {
         weft_prefetch_range(writer->queue->data + start, length, true);
     }

@@ -13,7 +13,7 @@ bool weft_segment_create(struct weft_segment_files *files, struct weft_error *er
     files->doorbell = -1;
     files->memory = memfd_create("weft", MFD_CLOEXEC);
     /* Memory is reserved before use, so that a shortage is an error and not SIGBUS: here all but
-     * the rings, and each of those when it is taken. */
+     * the rings and batons, and each of those when it is taken. */
     if (files->memory < 0 || fchmod(files->memory, S_IRUSR | S_IWUSR) != 0 ||
         ftruncate(files->memory, sizeof(struct weft_segment)) != 0 ||
         TEMP_FAILURE_RETRY(fallocate(files->memory, 0, 0, offsetof(struct weft_segment, rings))) !=
@@ -42,6 +42,21 @@ void weft_segment_unmap(struct weft_segment *segment)
     }
 }
 
+/* EINVAL is a kernel before 5.14, or larger pages: the memory then comes as it is used. */
+static bool reserve(void *address, size_t length)
+{
+    return madvise(address, length, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
+}
+
+int weft_segment_take_baton(struct weft_segment *segment)
+{
+    uint32_t baton = atomic_fetch_add(&segment->batons_taken, 1);
+    return baton < WEFT_SEGMENT_BATONS &&
+                   reserve(&segment->batons[baton], sizeof(struct weft_baton))
+               ? (int)baton
+               : -1;
+}
+
 int weft_segment_take_ring(struct weft_segment *segment)
 {
     uint32_t taken = atomic_load_explicit(&segment->rings_taken, memory_order_relaxed);
@@ -54,9 +69,7 @@ int weft_segment_take_ring(struct weft_segment *segment)
     } while (!atomic_compare_exchange_weak_explicit(&segment->rings_taken, &taken,
                                                     taken | 1U << ring, memory_order_acquire,
                                                     memory_order_relaxed));
-    /* EINVAL is a kernel before 5.14, or larger pages: the ring then fills as it is used. */
-    if (madvise(&segment->rings[ring], sizeof(struct weft_queue), MADV_POPULATE_WRITE) != 0 &&
-        errno != EINVAL) {
+    if (!reserve(&segment->rings[ring], sizeof(struct weft_queue))) {
         weft_segment_return_ring(segment, ring);
         return -1;
     }

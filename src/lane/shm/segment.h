@@ -19,10 +19,10 @@ struct weft_segment {
      */
     alignas(WEFT_APART) _Atomic uint32_t rings_taken;
     _Atomic uint32_t batons_taken; /* they are never given back */
-    struct weft_baton batons[WEFT_SEGMENT_BATONS];
     alignas(WEFT_APART) struct weft_board boards[WEFT_SEGMENT_BOARDS];
     struct weft_queue inbox;
     struct weft_queue rings[WEFT_SEGMENT_RINGS];
+    struct weft_baton batons[WEFT_SEGMENT_BATONS];
 };
 
 struct weft_segment_files {
@@ -37,6 +37,8 @@ void weft_segment_unmap(struct weft_segment *segment);
 /* Returns the number of a ring that the caller may now write to, or -1. */
 int weft_segment_take_ring(struct weft_segment *segment);
 void weft_segment_return_ring(struct weft_segment *segment, int ring);
+/* Likewise a baton. */
+int weft_segment_take_baton(struct weft_segment *segment);
 
 void weft_segment_wake(struct weft_segment *segment, int doorbell);
 

@@ -52,11 +52,8 @@ static WEFT_OUT_OF_LINE void enter_ring(struct weft_shm_link *link)
     if (ring < 0) {
         return;
     }
-    struct weft_ring_move move = {ring, -1};
-    if (link->opens_baton) {
-        uint32_t baton = atomic_fetch_add(&link->segment->batons_taken, 1);
-        move.baton = baton < WEFT_SEGMENT_BATONS ? (int32_t)baton : -1;
-    }
+    struct weft_ring_move move = {ring,
+                                  link->opens_baton ? weft_segment_take_baton(link->segment) : -1};
     if (!announce_move(link, WEFT_SLOT_ENTER_RING, move)) {
         weft_segment_return_ring(link->segment, ring);
         return;
@@ -109,7 +106,7 @@ static void write_packet(struct weft_shm_link *link, const struct weft_reservati
     }
     publish(link, reservation, type, header, length);
     if (link->ring >= 0) {
-        weft_queue_own_next_data(&link->writer, reservation->is_inline ? 0 : length);
+        weft_queue_own_later_data(&link->writer, reservation->is_inline ? 0 : length);
     } else if (++link->inbox_packets % PACKETS_BEFORE_RING == 0) {
         enter_ring(link);
     }
