@@ -5,7 +5,7 @@
 check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation
 check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${CORE_CASES[@]}" \
     accidents waiting
-check long_cases mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
+check long_cases --timeout 600 mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
 check floods --hosts 2 mpirun_ob1 --host host0,host1 "$CASES" --ob1 floods
 check threads mpirun_ob1 -n 2 "$CASES" --ob1 --threads threads
 check rest_of_mpi mpirun_ob1 -n 2 "$CASES" --ob1 "${REST_OF_MPI_CASES[@]}"

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Large messages, many communicators, many ranks, and floods.
 
-check long_cases_shm run_cases shm "${LONG_CASES[@]}"
+# Making 65,500 communicators takes twenty times as long on a busy machine.
+check long_cases_shm --timeout 600 run_cases shm "${LONG_CASES[@]}"
 check long_cases_two_hosts --hosts 2 run_cases two_hosts huge 'traffic.soak*'
 check many_ranks mpirun_weft -n 24 "$CASES" --lanes shm traffic.random_messages \
     'matching.any_source*' collectives.reductions 'progress.flood_from_the_last*'

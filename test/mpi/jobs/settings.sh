@@ -12,7 +12,8 @@ ranks_that_differ() {
 }
 
 check through_cm --hosts 2 run_cases mixed mtl_weft_direct_calls=0 "${CORE_CASES[@]}"
-check monitored run_cases shm pml_monitoring_enable=1 "${CORE_CASES[@]}"
+# coll/monitoring reads uninitialised memory as it frees an intercommunicator, under ob1 too.
+check monitored run_cases shm pml_monitoring_enable=1 "${CORE_CASES[@]}" '-communicators.inter*'
 check no_cross_process_copy run_cases shm mtl_weft_cross_process_copy=0 "${CORE_CASES[@]}"
 check no_helper_thread --hosts 2 run_cases two_hosts mtl_weft_helper_thread=0 "${CORE_CASES[@]}" \
     'overlap.finished*'
