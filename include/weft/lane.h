@@ -26,8 +26,7 @@ struct weft_link {
 enum weft_urgency {
     WEFT_SEND_NOW,      /* not at all: it takes whatever is held for this link with it */
     WEFT_SEND_BY_FLUSH, /* the caller will probably wait soon, and so flush */
-    WEFT_SEND_BLOCKING, /* a blocking send: the program may now compute until the deadline */
-    WEFT_SEND_WITH_NEXT /* another packet or a flush follows at once, so always hold it */
+    WEFT_SEND_BLOCKING  /* a blocking send: the program may now compute until the deadline */
 };
 
 /* Contiguous bytes that move without packets: offered by a sender, fetched by a receiver. The
@@ -135,7 +134,8 @@ struct weft_lane_operations {
 struct weft_lane {
     struct weft_lane_operations operations;
     enum weft_lane_kind kind;
-    bool holding; /* a packet waits for `flush`, which the engine calls by the deadline */
+    bool holding; /* only on a network: a packet waits for `flush`, which the engine calls by the
+                     deadline */
     /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
      * gives it the helper thread, and polls it less often while it is quiet. */
     bool is_network;

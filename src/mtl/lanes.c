@@ -27,8 +27,7 @@ static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
     weft_engine_add_lane(weft.driver.engine, lane);
     weft.lanes[kind] = lane;
     weft_driver_leave(&weft.driver);
-    /* A device's memory can be reached only from threads that have its context. */
-    return !lane->is_network || !weft.settings.helper_thread || weft.has_accelerator ||
+    return !lane->is_network || !weft.settings.helper_thread ||
            weft_driver_start_helper(&weft.driver, error);
 }
 
@@ -53,6 +52,8 @@ static void report_lanes(void)
 
 bool weft_lanes_open(struct weft_error *error)
 {
+    /* A device's memory can be reached only from threads that have its context. */
+    weft.settings.helper_thread &= !weft.has_accelerator;
     if ((allows_lane(WEFT_LANE_SHM) && !open_lane(WEFT_LANE_SHM, error)) ||
         (needs_network() && !open_lane(WEFT_LANE_OFI, error))) {
         return false;

@@ -39,6 +39,7 @@ void weft_engine_add_lane(struct weft_engine *engine, struct weft_lane *lane)
         engine->lanes[index] = engine->lanes[index - 1];
     }
     engine->lanes[index] = lane;
+    engine->has_network |= lane->is_network;
 }
 
 void weft_engine_rely_on_helper(struct weft_engine *engine)

@@ -171,13 +171,20 @@ bool weft_engine_is_holding(const struct weft_engine *engine)
     return holding;
 }
 
-void weft_engine_flush(struct weft_engine *engine)
+static WEFT_OUT_OF_LINE void flush_lanes(struct weft_engine *engine)
 {
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];
         if (WEFT_UNLIKELY(lane->holding)) {
             lane->operations.flush(lane);
         }
+    }
+}
+
+void weft_engine_flush(struct weft_engine *engine)
+{
+    if (engine->has_network) {
+        flush_lanes(engine);
     }
 }
 

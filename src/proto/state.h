@@ -63,6 +63,7 @@ struct weft_engine {
     bool failed;    /* stored atomically, for weft_engine_has_failed */
     bool abandoned; /* the failure has been acted on */
     bool has_helper;
+    bool has_network; /* only such a lane ever holds a packet */
     int lane_count;
     int next_lane;
     int event_count;

@@ -184,8 +184,7 @@ static void commit(struct weft_link *link, struct weft_header header, size_t len
                           packet->payload, length);
     weft_list_append(&channel->held, &packet->link);
     uint64_t hold_percent = lane->traits->hold_percent;
-    if (hold_percent > 0 && urgency != WEFT_SEND_NOW &&
-        (urgency == WEFT_SEND_WITH_NEXT || chance(hold_percent))) {
+    if (lane->lane.is_network && urgency != WEFT_SEND_NOW && chance(hold_percent)) {
         lane->lane.holding = true;
     } else {
         let_go(lane, channel);

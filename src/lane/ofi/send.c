@@ -136,7 +136,7 @@ static bool start_run(struct weft_ofi_link *link)
 static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
 {
     if (!link->lane->coalesces) {
-        return urgency == WEFT_SEND_WITH_NEXT;
+        return false;
     }
     bool is_first = link->epoch != link->lane->epoch;
     bool has_company = !is_first || start_run(link);
@@ -144,10 +144,7 @@ static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
         link->run_length++;
         return has_company;
     }
-    if (urgency == WEFT_SEND_BLOCKING) {
-        return !is_first && continues_burst(link);
-    }
-    return urgency == WEFT_SEND_WITH_NEXT;
+    return urgency == WEFT_SEND_BLOCKING && !is_first && continues_burst(link);
 }
 
 /* A frame that could not take another record of this size has nothing to wait for. */

@@ -129,9 +129,7 @@ static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool
     if (fetch->board != &fetch->own_board) {
         shm->fetch_on_board[fetch->help.board] = NULL;
         shm->free_boards[shm->free_board_count++] = fetch->help.board;
-        if (succeeded) {
-            record_speed(fetch);
-        }
+        record_speed(fetch);
     }
     weft_list_remove(&fetch->entry);
     free(fetch);

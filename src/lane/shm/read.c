@@ -149,10 +149,9 @@ void weft_shm_release(struct weft_lane *lane)
         weft_baton_release(shm->arrived_baton);
         shm->arrived_baton = NULL;
     }
-    for (int index = 0; index < shm->source_count; index++) {
-        if (WEFT_UNLIKELY(weft_queue_release_is_due(&shm->sources[index].reader))) {
-            release_source(shm, &shm->sources[index]);
-        }
+    struct weft_shm_source *source = &shm->sources[shm->last_source];
+    if (WEFT_UNLIKELY(weft_queue_release_is_due(&source->reader))) {
+        release_source(shm, source);
     }
 }
 
