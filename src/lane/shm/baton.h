@@ -86,6 +86,8 @@ static inline const char *weft_baton_take(struct weft_baton_end *end)
 static inline void weft_baton_release(struct weft_baton_end *end)
 {
     end->ours = end->taken;
+    /* An answer is likely, and the line can be won while the program makes it. */
+    weft_prefetch_for_write(end->ours);
 }
 
 #endif
