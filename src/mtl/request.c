@@ -148,6 +148,9 @@ static inline void activate(struct weft_request *request, bool threaded)
 {
     request->base.req_state = OMPI_REQUEST_ACTIVE;
     request->base.req_complete = REQUEST_PENDING;
+    /* When a wait fails, Open MPI frees each request of the set that shows an error, even a pending
+     * one. */
+    request->base.req_status.MPI_ERROR = MPI_SUCCESS;
     request->is_running = true;
     /* Only a persistent request can still be held by the thread that completed it last. */
     add(&request->holders, 1, threaded && request->base.req_persistent);

@@ -99,3 +99,27 @@ TEST_CASE(wait_all_names_the_request, 1, ANY_MPI)
         CHECK_EQUAL(MPI_Waitall(2, requests, statuses), MPI_SUCCESS);
     }
 }
+
+/* After a failed wait, Open MPI frees every request of the set that shows an error, even a pending
+ * one. So a pooled request must not show the error of its last use. */
+TEST_CASE(failure_spares_pending_requests, 1, ANY_MPI)
+{
+    char buffers[2][16];
+    MPI_Request requests[2];
+    MPI_Comm_set_errhandler(job.comm, MPI_ERRORS_RETURN);
+    for (int i = 0; i < 2; i++)
+        MPI_Irecv(buffers[i], 16, MPI_BYTE, job.previous, 0, job.comm, &requests[i]);
+    for (int i = 0; i < 3; i++)
+        send_pattern(17, 0, job.next, 0);
+    for (int i = 0; i < 2; i++)
+        CHECK_EQUAL(MPI_Wait(&requests[i], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+
+    for (int i = 0; i < 2; i++)
+        MPI_Irecv(buffers[i], 16, MPI_BYTE, job.previous, i, job.comm, &requests[i]);
+    CHECK_EQUAL(MPI_Waitany(2, requests, &(int){0}, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    CHECK(requests[1] != MPI_REQUEST_NULL);
+    MPI_Barrier(job.comm);
+    send_pattern(16, 1, job.next, 1);
+    CHECK_EQUAL(MPI_Wait(&requests[1], MPI_STATUS_IGNORE), MPI_SUCCESS);
+    check_pattern(buffers[1], 16, 1);
+}
