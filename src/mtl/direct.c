@@ -38,6 +38,19 @@ static WEFT_FLAT int start_send(const void *address, size_t count, ompi_datatype
     return WEFT_LIKELY(weft_try_send(&call, false)) ? MPI_SUCCESS : send_by_request(call, handle);
 }
 
+/* Another thread may free the communicator meanwhile. */
+static WEFT_FLAT WEFT_OUT_OF_LINE int receive_holding(void *address, size_t count,
+                                                      ompi_datatype_t *type, int rank, int tag,
+                                                      ompi_communicator_t *communicator,
+                                                      ompi_status_public_t *status)
+{
+    struct weft_receive_call call = {{address, count, &type->super}, communicator, rank, tag, NULL};
+    OBJ_RETAIN(communicator);
+    int error = weft_receive_and_wait(&call, status);
+    OBJ_RELEASE(communicator);
+    return error;
+}
+
 static WEFT_FLAT int blocking_receive(void *address, size_t count, ompi_datatype_t *type, int rank,
                                       int tag, ompi_communicator_t *communicator,
                                       ompi_status_public_t *status)
@@ -97,8 +110,15 @@ void weft_direct_install(mca_pml_base_module_t *pml)
 {
     pml->pml_send = blocking_send;
     pml->pml_isend = start_send;
-    pml->pml_recv = blocking_receive;
+    pml->pml_recv = opal_using_threads() ? receive_holding : blocking_receive;
     pml->pml_irecv = start_receive;
     pml->pml_mrecv = blocking_matched_receive;
     pml->pml_imrecv = start_matched_receive;
+}
+
+void weft_direct_admit_threads(mca_pml_base_module_t *pml)
+{
+    if (pml->pml_recv == blocking_receive) {
+        pml->pml_recv = receive_holding;
+    }
 }

@@ -131,6 +131,7 @@ static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *com
     /* A session can do nothing before it has made a communicator. */
     if (weft_has_multithreaded_session()) {
         weft_driver_admit_threads(&weft.driver);
+        weft_direct_admit_threads(&mca_pml);
     }
     weft_driver_enter(&weft.driver);
     struct weft_context *context =

@@ -69,6 +69,7 @@ void weft_takeover_begin(void);
 void weft_takeover_end(void);
 void weft_persistent_install(mca_pml_base_module_t *pml);
 void weft_direct_install(mca_pml_base_module_t *pml);
+void weft_direct_admit_threads(mca_pml_base_module_t *pml);
 void weft_blocking_probes_install(mca_pml_base_module_t *pml);
 void weft_waits_install(ompi_request_fns_t *functions);
 

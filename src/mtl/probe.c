@@ -44,7 +44,9 @@ static int run_probe(struct probe probe, int *found, ompi_message_t **message,
     if (look(&probe)) {
         weft_driver_flush(&weft.driver);
     } else if (found == NULL) {
+        OBJ_RETAIN(probe.communicator); /* another thread may free it meanwhile */
         weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, look, &probe);
+        OBJ_RELEASE(probe.communicator);
     } else {
         opal_progress(); /* nobody else does, and programs poll with probes */
         look(&probe);

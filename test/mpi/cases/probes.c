@@ -94,3 +94,27 @@ TEST_CASE(matched_receive_completes_a_synchronous_send, 1, ANY_MPI)
 {
     transfer_matched((struct transfer){.mode = SYNCHRONOUS});
 }
+
+TEST_CASE(matched_message_outlives_its_communicator, 1, WEFT_ONLY)
+{
+    for (int i = 0; i < 2 * TYPICAL_SIZE_COUNT; i++) {
+        size_t size = typical_sizes[i / 2];
+        void *outgoing = allocate_pattern(size, job.rank);
+        void *incoming = allocate(size);
+        MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+        MPI_Message message;
+        MPI_Comm comm;
+        MPI_Comm_dup(job.comm, &comm);
+        MPI_Isend(outgoing, (int)size, MPI_BYTE, job.next, 0, comm, &requests[0]);
+        MPI_Mprobe(job.previous, 0, comm, &message, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&comm);
+        if (i % 2 == 0)
+            MPI_Mrecv(incoming, (int)size, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+        else
+            MPI_Imrecv(incoming, (int)size, MPI_BYTE, &message, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        check_pattern(incoming, size, job.previous);
+        free(outgoing);
+        free(incoming);
+    }
+}

@@ -205,3 +205,43 @@ TEST_CASE(send_completion_racing_with_wait_and_free, 1, WEFT_ONLY)
 {
     run_threads(complete_and_free_sends);
 }
+
+static MPI_Comm doomed;
+
+static void *receive_on_doomed(void *is_matched)
+{
+    int value = -1;
+    MPI_Message message;
+    if (*(int *)is_matched) {
+        MPI_Mprobe(0, 0, doomed, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, doomed, MPI_STATUS_IGNORE);
+    }
+    CHECK_EQUAL(value, 0);
+    return NULL;
+}
+
+/* ob1 allows it too, but only Weft can say when the other thread has blocked. */
+TEST_CASE(communicator_freed_under_a_blocked_call, 2, WEFT_ONLY)
+{
+    for (int is_matched = 0; is_matched < 2; is_matched++) {
+        pthread_t thread;
+        MPI_Comm_dup(job.comm, &doomed);
+        MPI_Comm comm = doomed;
+        if (job.rank == job.last) {
+            unsigned long long sleeps = read_counter("sleeps");
+            CHECK(pthread_create(&thread, NULL, receive_on_doomed, &is_matched) == 0);
+            while (read_counter("sleeps") == sleeps)
+                sleep_seconds(0.001);
+            MPI_Comm_free(&comm);
+            MPI_Barrier(job.comm);
+            pthread_join(thread, NULL);
+        } else {
+            MPI_Barrier(job.comm);
+            if (job.rank == 0)
+                MPI_Send(&job.rank, 1, MPI_INT, job.last, 0, comm);
+            MPI_Comm_free(&comm);
+        }
+    }
+}

@@ -14,5 +14,7 @@ check waiting_two_hosts --hosts 2 run_cases two_hosts overlap waiting
 for layout in self shm two_hosts mixed; do
     check "threads_$layout" --hosts 2 run_cases "$layout" --threads threads
 done
-check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads
+# cm holds no communicator during its own blocking calls.
+check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads \
+    -threads.communicator_freed_under_a_blocked_call
 check core_with_locks run_cases shm --threads "${CORE_CASES[@]}"
