@@ -35,13 +35,23 @@ static void complete(struct weft_operation *operation)
     destroy(buffered);
 }
 
+/* A refusal also runs progress, which gives back the space of sends that have ended, but only a
+ * batch at a time. So where the alternative is an error, keep trying while anything moves. */
+static void *take_attached_space(size_t length)
+{
+    void *space = NULL;
+    for (int refusals = 0; refusals < ATTEMPTS && space == NULL;) {
+        unsigned activity = weft_driver_activity(&weft.driver);
+        space = mca_pml_base_bsend_request_alloc_buf(length);
+        bool has_moved = activity != weft_driver_activity(&weft.driver);
+        refusals = has_moved && length > HEAP_LIMIT ? 0 : refusals + 1;
+    }
+    return space;
+}
+
 static bool find_space(struct buffered_send *buffered, size_t length)
 {
-    buffered->copy = NULL;
-    /* A refusal also runs progress, which gives back the space of sends that have ended. */
-    for (int attempt = 0; attempt < ATTEMPTS && length != 0 && buffered->copy == NULL; attempt++) {
-        buffered->copy = mca_pml_base_bsend_request_alloc_buf(length);
-    }
+    buffered->copy = length != 0 ? take_attached_space(length) : NULL;
     buffered->is_on_heap = buffered->copy == NULL && length <= HEAP_LIMIT;
     if (buffered->is_on_heap) {
         buffered->copy = malloc(length + 1);

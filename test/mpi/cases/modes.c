@@ -108,6 +108,31 @@ TEST_CASE(buffered_space_is_given_back, 1, ANY_MPI)
     free(data);
 }
 
+/* Once every message is known to be received, the whole buffer is free, however many there were. */
+TEST_CASE(buffer_is_whole_again_after_many_messages, 1, ANY_MPI)
+{
+    enum {
+        SIZE = 20000,
+        COUNT = 600
+    };
+    int attached_size = COUNT * (SIZE + MPI_BSEND_OVERHEAD);
+    int whole = attached_size - MPI_BSEND_OVERHEAD;
+    void *attached = allocate((size_t)attached_size);
+    char *data = allocate_pattern((size_t)whole, 0);
+    char *incoming = allocate(SIZE);
+    MPI_Buffer_attach(attached, attached_size);
+    for (int i = 0; i < COUNT; i++)
+        MPI_Bsend(data, SIZE, MPI_BYTE, job.rank, 0, job.comm);
+    for (int i = 0; i < COUNT; i++)
+        MPI_Recv(incoming, SIZE, MPI_BYTE, job.rank, 0, job.comm, MPI_STATUS_IGNORE);
+    MPI_Bsend(data, whole, MPI_BYTE, job.rank, 0, job.comm);
+    receive_pattern((size_t)whole, 0, job.rank, 0);
+    MPI_Buffer_detach(&attached, &attached_size);
+    free(attached);
+    free(data);
+    free(incoming);
+}
+
 TEST_CASE(send_and_receive_in_one_buffer, 1, ANY_MPI)
 {
     for (int i = 0; i < TYPICAL_SIZE_COUNT; i++) {
