@@ -3,6 +3,7 @@
 #include "../harness/transfer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void transfer_between_all_shapes(MPI_Datatype element, size_t elements)
 {
@@ -133,4 +134,109 @@ TEST_CASE(send_type_that_repeats_its_bytes, 1, ANY_MPI)
     free(block);
     free(incoming);
     MPI_Type_free(&repeating);
+}
+
+static int random_between(uint64_t *random, int low, int high)
+{
+    return low + (int)random_below(random, (size_t)high - (size_t)low + 1);
+}
+
+/* One random constructor over `inner`. Strides and extents may be negative, and blocks empty. */
+static MPI_Datatype derive_at_random(uint64_t *random, MPI_Datatype inner)
+{
+    MPI_Aint lower = 0;
+    MPI_Aint extent = 0;
+    MPI_Type_get_extent(inner, &lower, &extent);
+    int count = random_between(random, 1, 4);
+    int length = random_between(random, 1, 3);
+    int stride = random_between(random, -6, 6);
+    int lengths[] = {length, random_between(random, 0, 3), length, length};
+    int places[] = {stride, 2 * stride, 3 * stride, random_between(random, -30, 30)};
+    MPI_Aint bytes[] = {stride, stride + length * extent, 8 * extent, 8 * (MPI_Aint)places[3]};
+    MPI_Datatype fields[] = {inner, MPI_SHORT, inner, MPI_DOUBLE};
+    MPI_Datatype type;
+    switch (random_below(random, 6)) {
+    case 0:
+        MPI_Type_contiguous(count, inner, &type);
+        break;
+    case 1:
+        MPI_Type_vector(count, length, stride, inner, &type);
+        break;
+    case 2:
+        MPI_Type_create_hvector(count, length, stride * extent + length, inner, &type);
+        break;
+    case 3:
+        MPI_Type_indexed(count, lengths, places, inner, &type);
+        break;
+    case 4:
+        MPI_Type_create_struct(count, lengths, bytes, fields, &type);
+        break;
+    default:
+        MPI_Type_create_resized(inner, places[3], stride * extent / 2, &type);
+    }
+    return type;
+}
+
+static MPI_Datatype random_type(uint64_t *random)
+{
+    MPI_Datatype basic[] = {MPI_CHAR, MPI_INT, MPI_DOUBLE, MPI_DOUBLE_INT, MPI_SHORT_INT};
+    MPI_Datatype type = derive_at_random(random, basic[random_below(random, COUNT_OF(basic))]);
+    for (size_t depth = random_below(random, 3); depth > 0; depth--) {
+        MPI_Datatype inner = type;
+        type = derive_at_random(random, inner);
+        MPI_Type_free(&inner);
+    }
+    MPI_Type_commit(&type);
+    return type;
+}
+
+/* Every rank has the same type and data, so what MPI_Pack gives here is what must arrive. */
+static void compare_with_pack(MPI_Datatype type, size_t limit, uint64_t seed)
+{
+    MPI_Aint lower = 0;
+    MPI_Aint extent = 0;
+    MPI_Aint true_extent = 0;
+    int size = 0;
+    MPI_Type_size(type, &size);
+    MPI_Type_get_extent(type, &lower, &extent);
+    MPI_Type_get_true_extent(type, &lower, &true_extent);
+    int count = 1 + (int)(limit / (size_t)(size + labs(extent) / 8));
+    size *= count;
+    MPI_Aint reach = (count - 1) * extent;
+    MPI_Aint origin = (reach < 0 ? -reach : 0) - lower;
+    size_t span = (size_t)(true_extent + labs(reach));
+    char *data = allocate_pattern(span, seed);
+    char *twin = allocate_pattern(span, seed);
+    char *packed = allocate((size_t)size);
+    char *bytes = allocate((size_t)size);
+
+    MPI_Pack(data + origin, count, type, packed, size, &(int){0}, job.comm);
+    MPI_Sendrecv(data + origin, count, type, job.next, 0, bytes, size, MPI_PACKED, job.previous, 0,
+                 job.comm, MPI_STATUS_IGNORE);
+    CHECK(memcmp(bytes, packed, (size_t)size) == 0);
+
+    fill_pattern(bytes, (size_t)size, ~seed);
+    MPI_Unpack(bytes, size, &(int){0}, twin + origin, count, type, job.comm);
+    MPI_Pack(twin + origin, count, type, packed, size, &(int){0}, job.comm);
+    /* A type that overlaps itself may only be sent. */
+    if (memcmp(bytes, packed, (size_t)size) == 0) {
+        MPI_Sendrecv(bytes, size, MPI_PACKED, job.next, 0, data + origin, count, type, job.previous,
+                     0, job.comm, MPI_STATUS_IGNORE);
+        CHECK(memcmp(data, twin, span) == 0);
+    }
+    free(data);
+    free(twin);
+    free(packed);
+    free(bytes);
+}
+
+TEST_CASE(random_types_agree_with_pack, 1, ANY_MPI)
+{
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        describe_step("seed %d", (int)seed);
+        uint64_t random = seed;
+        MPI_Datatype type = random_type(&random);
+        compare_with_pack(type, random_size(&random, 200 * KIB), seed);
+        MPI_Type_free(&type);
+    }
 }
