@@ -37,6 +37,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/loading.c \
     test/mpi/cases/accidents.c \
     test/mpi/cases/sizes.c \
+    test/mpi/cases/stall.c \
     test/mpi/cases/datatypes.c \
     test/mpi/cases/modes.c \
     test/mpi/cases/matching.c \

@@ -18,3 +18,13 @@ done
 check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads \
     -threads.communicator_freed_under_a_blocked_call
 check core_with_locks run_cases shm --threads "${CORE_CASES[@]}"
+
+reports_a_stall() {
+    run_cases shm mtl_weft_stall_report_time=1 stall 2>report
+    expect_text report '^weft: rank 0 on .* has been blocked for 1 s'
+    expect_text report 'posted receive: from rank 1, tag 8,' 1
+    expect_text report 'unmatched message: from rank 1, tag 7, .* 4 bytes' 1
+    expect_text report 'send waiting for its receive: to rank 1 on .*, tag 9,' 1
+}
+
+check stall_report reports_a_stall

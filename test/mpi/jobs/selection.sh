@@ -32,3 +32,20 @@ check no_lane_between_hosts --hosts 2 refuses 'mtl_weft_lanes' --host host0,host
     --mca mtl_weft_lanes self,shm
 check event_count_too_small refuses_once '1 to 4096' -n 2 --mca mtl_weft_progress_event_count 0
 check event_count_too_large refuses '1 to 4096' -n 2 --mca mtl_weft_progress_event_count 4097
+
+# A preloaded library makes this Open MPI claim to be of another series.
+another_series() {
+    cat >version.c <<'END'
+#include <stdio.h>
+int PMPI_Get_library_version(char *text, int *length)
+{
+    *length = sprintf(text, "Open MPI v9.9.0, package: none");
+    return 0;
+}
+END
+    "$MPICC" -shared -fPIC -o version.so version.c
+    refuses 'built for Open MPI .* the job runs Open MPI v9.9.0' -n 1 -x "LD_PRELOAD=$PWD/version.so"
+    mpirun_plain -n 2 -x "LD_PRELOAD=$PWD/version.so" "$CASES" --ob1 loading
+}
+
+check another_series another_series
