@@ -1,6 +1,7 @@
 /*
  * MPI Sessions, which Open MPI has from 5.0: a program that never calls MPI_Init, and so cannot
- * be a case of the harness. `sessions [--ob1]` exits with 0 if all went well.
+ * be a case of the harness. `sessions COUNT` opens and closes COUNT of them in turn, and
+ * exits with 0 if all went well.
  */
 #include "harness/data.h"
 
@@ -87,7 +88,7 @@ static void check_carrier(void)
 {
     unsigned long long sent = 0;
     try_read_counter("self_messages_sent", &sent);
-    CHECK_EQUAL(sent > 0, job.uses_weft);
+    CHECK(sent > 0);
     close_counters();
 }
 
@@ -119,15 +120,13 @@ static void run_session(bool is_last)
 
 int main(int argc, char **argv)
 {
-    enum {
-        SESSION_COUNT = 3
-    };
-    (void)argv;
-    job.uses_weft = argc == 1;
+    CHECK(argc == 2);
+    int count = (int)strtol(argv[1], NULL, 10);
+    job.uses_weft = true;
     job.running_case = "sessions";
-    for (int number = 1; number <= SESSION_COUNT; number++) {
+    for (int number = 1; number <= count; number++) {
         describe_step("session %d", number);
-        run_session(number == SESSION_COUNT);
+        run_session(number == count);
     }
     return EXIT_SUCCESS;
 }

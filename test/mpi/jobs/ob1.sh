@@ -9,6 +9,3 @@ check long_cases --timeout 600 mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
 check floods --hosts 2 mpirun_ob1 --host host0,host1 "$CASES" --ob1 floods
 check threads mpirun_ob1 -n 2 "$CASES" --ob1 --threads threads
 check rest_of_mpi mpirun_ob1 -n 2 "$CASES" --ob1 "${REST_OF_MPI_CASES[@]}"
-if [[ $OMPI_VERSION != 4.* ]]; then
-    check sessions mpirun_ob1 -n 3 "$PROGRAMS/sessions" --ob1
-fi

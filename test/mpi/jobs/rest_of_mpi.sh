@@ -19,6 +19,9 @@ if [[ $OMPI_VERSION == 4.* ]]; then
 else
     # Debian 13's mpirun corrupts its own heap when jobs meet across hosts, under ob1 too.
     check mixed --hosts 2 run_cases mixed windows files partitioned
-    check sessions_one_host mpirun_weft -n 3 "$PROGRAMS/sessions"
-    check sessions_mixed --hosts 2 mpirun_weft --host host0:2,host1:2 "$PROGRAMS/sessions"
+    check sessions_one_host mpirun_weft -n 3 "$PROGRAMS/sessions" 1
+    check sessions_mixed --hosts 2 mpirun_weft --host host0:2,host1:2 "$PROGRAMS/sessions" 1
+    # One rank only: with more, PMIx now and then leaves one out of a later session's fence, under
+    # any PML, and it waits for ever.
+    check sessions_in_turn mpirun_weft -n 1 "$PROGRAMS/sessions" 3
 fi

@@ -23,9 +23,12 @@ excluded_gives_way() {
 check excluded_gives_way --hosts 2 excluded_gives_way
 
 # with_lists VARIABLE=ON_HOST0 VARIABLE=ON_HOST1
+# One program that picks by rank: Debian 13's mpirun crashes on two programs for two hosts.
 with_lists() {
-    mpirun_weft -n 1 --host host0 env "$1" "$PROGRAMS/network-cases" network.exchange : \
-        -n 1 --host host1 env "$2" "$PROGRAMS/network-cases" network.exchange
+    # shellcheck disable=SC2016 # Each rank's shell expands it.
+    mpirun_weft --host host0,host1 bash -c 'lists=("$1" "$2")
+        exec env "${lists[OMPI_COMM_WORLD_RANK]}" "${@:3}"' - "$1" "$2" \
+        "$PROGRAMS/network-cases" network.exchange
 }
 INCLUDE=OMPI_MCA_mtl_weft_provider_include
 check lists_that_overlap --hosts 2 with_lists "$INCLUDE=net,rxm" "$INCLUDE=rxd,rxm"
