@@ -5,7 +5,7 @@
 _Static_assert(WEFT_QUEUE_INLINE <= WEFT_SHORT_COPY, "a slot is filled without a call");
 
 /* A sender tries for a ring each time it has put this many packets in the inbox. */
-#define PACKETS_BEFORE_RING 16
+#define PACKETS_BEFORE_RING 8
 
 static void publish(struct weft_shm_link *link, const struct weft_reservation *reservation,
                     enum weft_slot_type type, struct weft_header header, size_t length)
