@@ -10,6 +10,8 @@
  * asked again on the last few. */
 #define CROWDED_YIELDS 128
 #define COUNTED_YIELDS 8
+/* Reading the clock around every yield would add a tenth to each switch between ranks. */
+#define YIELDS_PER_TIMED_ONE 8
 
 /* A task that computes without pause keeps the core for a whole time slice after each yield,
  * whereas a sleeper takes it back on waking. So when several of the last eight yields were that
@@ -64,6 +66,18 @@ void weft_yield(struct weft_crowding *crowding, uint64_t now)
     record_length(crowding, now, weft_clock_now());
     bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
     set(&crowding->yields_left, gave_way ? CROWDED_YIELDS : left - (left != 0));
+}
+
+bool weft_try_plain_yield(struct weft_crowding *crowding)
+{
+    unsigned left = weft_hint_read(&crowding->yields_left);
+    if (left <= COUNTED_YIELDS || left % YIELDS_PER_TIMED_ONE == 0 ||
+        weft_hint_read(&crowding->lost_slices) != 0) {
+        return false;
+    }
+    set(&crowding->yields_left, left - 1);
+    sched_yield();
+    return true;
 }
 
 bool weft_is_worth_hoping(struct weft_crowding *crowding)

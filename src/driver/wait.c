@@ -178,6 +178,9 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         if (round_is_over || wait.is_sleepy || !is_alone) {
             worked |= poll_others(&wait);
         }
+        if (is_slow && !worked && !wait.is_sleepy && weft_try_plain_yield(&driver->crowding)) {
+            continue;
+        }
         if (round_is_over || (is_slow && !worked)) {
             end_round(&wait, !worked);
         } else if (!worked && driver->locking) {

@@ -16,7 +16,7 @@ class OsuProgram(NamedTuple):
     omits_finalize: bool = False  # In OSU 7.4, which makes mpirun report a failure.
 
 
-BANDWIDTH = OsuProgram(20, 256 * KIB, prints_bandwidth=True)
+BANDWIDTH = OsuProgram(100, 256 * KIB, prints_bandwidth=True)
 OSU_PROGRAMS = {
     "osu_latency": OsuProgram(500, MIB),
     "osu_bw": BANDWIDTH,

@@ -1,8 +1,10 @@
 # shellcheck shell=bash
 # The cases under ob1, which shows that they are legal MPI programs.
 
-# ob1 reports no error when it truncates a message to self.
-check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation
+# ob1 reports no error when it truncates a message to self, and in 5.0.7 misplaces bytes when it
+# sends some of the random types to self.
+check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation \
+    -datatypes.random_types_agree_with_pack
 check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${CORE_CASES[@]}" \
     accidents waiting
 check long_cases --timeout 600 mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
