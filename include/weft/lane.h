@@ -116,8 +116,9 @@ struct weft_lane_operations {
     bool (*fetch)(struct weft_link *link, struct weft_transfer *transfer,
                   struct weft_ticket ticket);
 
-    /* Stores at most `capacity` events and returns how many. It reads each completion queue at most
-     * once, takes at most `capacity` completions in all, and stops reading once it has any. Sets
+    /* Stores at most `capacity` events and returns how many. Unless it lingers, it reads each
+     * completion queue at most once. It takes at most `capacity` completions in all, and stops
+     * reading once it has any. Sets
      * `*worked` if anything moved, even with no event to show, and otherwise leaves it alone. */
     int (*poll)(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
     /* Follows each poll that returned events, once they are handled; sends may come between. */
@@ -139,7 +140,7 @@ struct weft_lane {
     /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
      * gives it the helper thread, and polls it less often while it is quiet. */
     bool is_network;
-    bool may_linger; /* the engine's: an empty poll may keep looking for a tenth of a microsecond */
+    bool may_linger;          /* the engine's: an empty poll may look a few times more */
     bool reports_offer_taken; /* always, so the engine need not tell the sender */
 
     size_t packet_limit;  /* the largest payload */

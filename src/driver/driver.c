@@ -137,7 +137,8 @@ bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked)
     return worked;
 }
 
-static WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver, enum weft_caller caller)
+static WEFT_FLAT WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *driver,
+                                                          enum weft_caller caller)
 {
     if (!weft_driver_try_lock(driver)) {
         return false;

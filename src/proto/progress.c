@@ -90,15 +90,22 @@ static bool may_skip(struct weft_engine *engine, const struct weft_lane *lane,
            engine->quiet_network_polls % QUIET_NETWORK_STRIDE != 0;
 }
 
+/* Only while nothing else can need the engine: no other lane has a peer, and nothing is waiting. */
+static bool may_linger(const struct weft_engine *engine, const struct weft_lane *lane,
+                       enum weft_caller caller)
+{
+    return caller == WEFT_CALLER_SPINNING &&
+           (lane->is_network ? engine->local_link_count == 0 : !engine->has_network) &&
+           weft_list_is_empty(&engine->busy_peers) && weft_list_is_empty(&engine->completed);
+}
+
 /* Lanes take turns to go first, and the first that has anything ends the call. */
 static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
 {
     for (int turn = 0; turn < engine->lane_count; turn++) {
         struct weft_lane *lane = engine->lanes[engine->next_lane];
         engine->next_lane = engine->next_lane + 1 == engine->lane_count ? 0 : engine->next_lane + 1;
-        lane->may_linger = caller == WEFT_CALLER_SPINNING && engine->lane_count == 1 &&
-                           weft_list_is_empty(&engine->busy_peers) &&
-                           weft_list_is_empty(&engine->completed);
+        lane->may_linger = may_linger(engine, lane, caller);
         if (!may_skip(engine, lane, caller) && poll_lane(engine, lane)) {
             if (lane->is_network) {
                 engine->quiet_network_polls = 0;

@@ -6,7 +6,8 @@
 /* Enough for a burst to every neighbour; more would only keep the memory of a rare peak. */
 #define MOST_POOLED 64
 
-struct weft_ofi_buffer *weft_ofi_buffer_create(struct weft_ofi_lane *lane, size_t capacity)
+WEFT_OUT_OF_LINE struct weft_ofi_buffer *weft_ofi_buffer_create(struct weft_ofi_lane *lane,
+                                                                size_t capacity)
 {
     size_t lines = (capacity + WEFT_CACHE_LINE - 1) / WEFT_CACHE_LINE;
     struct weft_ofi_buffer *buffer =
@@ -20,7 +21,7 @@ struct weft_ofi_buffer *weft_ofi_buffer_create(struct weft_ofi_lane *lane, size_
     return buffer;
 }
 
-void weft_ofi_buffer_destroy(struct weft_ofi_buffer *buffer)
+WEFT_OUT_OF_LINE void weft_ofi_buffer_destroy(struct weft_ofi_buffer *buffer)
 {
     weft_list_remove(&buffer->operation.entry);
     for (int index = 0; index < WEFT_MAX_RAILS; index++) {

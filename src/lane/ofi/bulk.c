@@ -24,7 +24,7 @@ static struct weft_ofi_transfer *create_transfer(struct weft_ofi_link *link,
     return state;
 }
 
-void weft_ofi_transfer_destroy(struct weft_ofi_transfer *transfer)
+WEFT_OUT_OF_LINE void weft_ofi_transfer_destroy(struct weft_ofi_transfer *transfer)
 {
     if (transfer->ending == WEFT_EVENT_OFFER_TAKEN && transfer->key != 0) {
         weft_handles_remove(&transfer->link->lane->offers, transfer->key);
@@ -62,7 +62,7 @@ static struct weft_ofi_chunk *create_chunk(struct weft_ofi_path *path, struct we
     return chunk;
 }
 
-void weft_ofi_chunk_destroy(struct weft_ofi_chunk *chunk)
+WEFT_OUT_OF_LINE void weft_ofi_chunk_destroy(struct weft_ofi_chunk *chunk)
 {
     weft_list_remove(&chunk->operation.entry);
     weft_ofi_unregister(chunk->registration);
@@ -107,7 +107,7 @@ static struct weft_ofi_chunk *create_probe(struct weft_ofi_path *path,
                                   .tag = make_tag(seed, sender_rail << 32 | number)});
 }
 
-void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
+WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
 {
     struct weft_ofi_path *path = chunk->operation.path;
     struct weft_ofi_link *link = path->link;

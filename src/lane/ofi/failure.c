@@ -31,7 +31,7 @@ static const char *cause_of_silence(const struct weft_ofi_path *path)
     return path->refusals.error != 0 ? weft_libfabric.strerror(path->refusals.error) : "no answer";
 }
 
-void weft_ofi_fail(struct weft_ofi_lane *lane, const char *format, ...)
+WEFT_OUT_OF_LINE void weft_ofi_fail(struct weft_ofi_lane *lane, const char *format, ...)
 {
     if (lane->has_failed) {
         return;
@@ -44,20 +44,20 @@ void weft_ofi_fail(struct weft_ofi_lane *lane, const char *format, ...)
     va_end(arguments);
 }
 
-void weft_ofi_fail_for_memory(struct weft_ofi_lane *lane)
+WEFT_OUT_OF_LINE void weft_ofi_fail_for_memory(struct weft_ofi_lane *lane)
 {
     weft_ofi_fail(lane, "out of memory for network buffers. Raise the limit (ulimit -v), or run "
                         "fewer ranks on this host.");
 }
 
-void weft_ofi_fail_for_record(struct weft_ofi_link *link)
+WEFT_OUT_OF_LINE void weft_ofi_fail_for_record(struct weft_ofi_link *link)
 {
     weft_ofi_fail(link->lane,
                   "%s sent a malformed frame. Check that every host has the same build of Weft.",
                   link->label);
 }
 
-void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence)
+WEFT_OUT_OF_LINE void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence)
 {
     struct weft_ofi_link *link = path->link;
     if (link->said_goodbye || link->has_departed) {
@@ -71,7 +71,8 @@ void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence)
                   link->label, name_path(path).text, evidence);
 }
 
-void weft_ofi_fail_for_call(struct weft_ofi_path *path, const char *call, int error)
+WEFT_OUT_OF_LINE void weft_ofi_fail_for_call(struct weft_ofi_path *path, const char *call,
+                                             int error)
 {
     weft_ofi_fail(path->link->lane,
                   "cannot exchange data with %s over %s: %s: %s. Check the limits on open files, "

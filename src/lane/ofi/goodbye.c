@@ -24,7 +24,7 @@ void weft_ofi_take_goodbye(struct weft_ofi_link *link)
 }
 
 /* What was meant for the peer is dropped. Chunks from it may still be on another path. */
-void weft_ofi_goodbye_service(struct weft_ofi_link *link)
+WEFT_OUT_OF_LINE void weft_ofi_goodbye_service(struct weft_ofi_link *link)
 {
     WEFT_LIST_FOR_EACH (entry, &link->queue) {
         weft_ofi_buffer_give_back(link->lane, weft_ofi_buffer_at(entry));

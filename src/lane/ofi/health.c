@@ -25,7 +25,7 @@
 #define KNOCK_PATIENCE (1500 * WEFT_MILLISECOND)
 #define RECONNECT_PATIENCE (5 * WEFT_SECOND)
 
-void weft_ofi_watch(struct weft_ofi_link *link, uint64_t deadline)
+WEFT_OUT_OF_LINE void weft_ofi_watch(struct weft_ofi_link *link, uint64_t deadline)
 {
     struct weft_ofi_lane *lane = link->lane;
     if (weft_list_is_empty(&link->watched_entry)) {
@@ -244,7 +244,7 @@ static uint64_t review_link(struct weft_ofi_link *link)
     return next;
 }
 
-void weft_ofi_review(struct weft_ofi_lane *lane)
+WEFT_OUT_OF_LINE void weft_ofi_review(struct weft_ofi_lane *lane)
 {
     uint64_t earliest = WEFT_OFI_NEVER;
     WEFT_LIST_FOR_EACH (entry, &lane->watched) {

@@ -153,7 +153,7 @@ void weft_ofi_link_destroy(struct weft_ofi_link *link)
     free(link);
 }
 
-void weft_ofi_link_note_answer(struct weft_ofi_path *path)
+WEFT_OUT_OF_LINE void weft_ofi_link_note_answer(struct weft_ofi_path *path)
 {
     struct weft_ofi_link *link = path->link;
     path->state = WEFT_OFI_ANSWERED;

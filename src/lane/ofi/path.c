@@ -20,7 +20,7 @@ void weft_ofi_path_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind k
     weft_ofi_activate(path->link);
 }
 
-void weft_ofi_path_call(struct weft_ofi_path *path)
+WEFT_OUT_OF_LINE void weft_ofi_path_call(struct weft_ofi_path *path)
 {
     if (path->state == WEFT_OFI_UNTRIED) {
         path->state = WEFT_OFI_CALLING;
@@ -228,7 +228,7 @@ static bool post_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind kin
     return true;
 }
 
-void weft_ofi_path_post_signals(struct weft_ofi_path *path)
+WEFT_OUT_OF_LINE void weft_ofi_path_post_signals(struct weft_ofi_path *path)
 {
     while (path->signals != 0 && weft_ofi_path_is_ready(path) &&
            post_signal(path, (enum weft_ofi_frame_kind)__builtin_ctz(path->signals))) {

@@ -5,6 +5,7 @@
 #define IDLE_RAIL_INTERVAL (200 * WEFT_MICROSECOND)
 /* Nothing signals that a provider has room for receives again. */
 #define REPOST_INTERVAL WEFT_MILLISECOND
+#define LINGERING_LOOKS 4
 
 static bool has_events_left(const struct weft_ofi_lane *lane)
 {
@@ -19,7 +20,7 @@ static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail 
 }
 
 /* Rails take turns to go first, and the first that has anything ends the call. */
-static void read_rails(struct weft_ofi_lane *lane, int capacity)
+static bool read_rails(struct weft_ofi_lane *lane, int capacity)
 {
     for (int turn = 0; turn < lane->rail_count; turn++) {
         struct weft_ofi_rail *rail = &lane->rails[lane->next_rail];
@@ -27,10 +28,19 @@ static void read_rails(struct weft_ofi_lane *lane, int capacity)
         if (is_due(lane, rail)) {
             if (weft_ofi_read_completions(lane, rail, capacity)) {
                 rail->polled_at = 0;
-                return;
+                return true;
             }
             rail->polled_at = lane->now;
         }
+    }
+    return false;
+}
+
+/* Reading again at once notices a frame sooner than whole progress calls do. */
+static void read_or_linger(struct weft_ofi_lane *lane, int capacity)
+{
+    int looks = lane->base.may_linger && weft_list_is_empty(&lane->active) ? LINGERING_LOOKS : 1;
+    while (!read_rails(lane, capacity) && --looks != 0) {
     }
 }
 
@@ -71,7 +81,8 @@ static WEFT_OUT_OF_LINE int report_failure(struct weft_ofi_lane *lane, struct we
     return 1;
 }
 
-int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, int capacity, bool *worked)
+WEFT_FLAT int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, int capacity,
+                            bool *worked)
 {
     struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
     if (WEFT_UNLIKELY(lane->has_failed)) {
@@ -83,7 +94,7 @@ int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, int capacit
     /* Here and not on release, so that an answer to the last events has already left. */
     weft_ofi_repost_receives(lane);
     if (!has_events_left(lane)) {
-        read_rails(lane, capacity);
+        read_or_linger(lane, capacity);
     }
     int count = 0;
     if (has_events_left(lane)) {

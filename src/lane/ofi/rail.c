@@ -141,8 +141,8 @@ void weft_ofi_rail_close(struct weft_ofi_rail *rail)
     CLOSE(rail->fabric);
 }
 
-int weft_ofi_rail_register(struct weft_ofi_rail *rail, void *base, size_t length, uint64_t access,
-                           struct fid_mr **registration)
+WEFT_OUT_OF_LINE int weft_ofi_rail_register(struct weft_ofi_rail *rail, void *base, size_t length,
+                                            uint64_t access, struct fid_mr **registration)
 {
     *registration = NULL;
     if (!rail->registers_buffers) {

@@ -187,8 +187,8 @@ void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t l
     hold_or_post(link, urgency, WEFT_OFI_PACKET_OVERHEAD + length);
 }
 
-bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,
-                   size_t length, enum weft_urgency urgency)
+WEFT_FLAT bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,
+                             size_t length, enum weft_urgency urgency)
 {
     void *destination = weft_ofi_reserve(base, length);
     if (WEFT_UNLIKELY(destination == NULL)) {
