@@ -5,18 +5,18 @@
 #include "weft/copy.h"
 #include "weft/engine.h"
 
-/* Copies out up to `room` bytes from `offset`, which follows on the previous call's. */
-static inline size_t weft_buffer_read(const struct weft_buffer *buffer, size_t offset,
-                                      void *destination, size_t room)
+/* Copies out the bytes from `offset`, which follows on the previous call's. */
+static inline void weft_buffer_read(const struct weft_buffer *buffer, size_t offset,
+                                    void *destination, size_t length)
 {
-    if (room == 0) {
-        return 0;
+    if (length == 0) {
+        return;
     }
     if (buffer->stream != NULL) {
-        return buffer->stream->pack(buffer->stream, destination, room);
+        buffer->stream->pack(buffer->stream, destination, length);
+    } else {
+        weft_copy(destination, buffer->base + offset, length);
     }
-    weft_copy(destination, buffer->base + offset, room);
-    return room;
 }
 
 /* Likewise copies in, and drops what lies beyond the buffer. */

@@ -19,15 +19,12 @@ struct weft_peer;
 struct weft_context; /* one communicator's queues */
 struct weft_message; /* an arrival that no receive has taken yet */
 
-/* Bytes that are not one block of host memory. They are visited once, in order. */
+/* Bytes that are not one block of host memory. They are visited once, in order, in pieces of any
+ * length. */
 struct weft_stream {
-    /* Returns the bytes written: all that remain if `room` allows it. Otherwise it may be fewer
-     * than `room`, but more than zero if `room` is at least WEFT_STREAM_ELEMENT. */
-    size_t (*pack)(struct weft_stream *stream, void *destination, size_t room);
+    void (*pack)(struct weft_stream *stream, void *destination, size_t length);
     void (*unpack)(struct weft_stream *stream, const void *source, size_t length);
 };
-
-#define WEFT_STREAM_ELEMENT 64
 
 struct weft_buffer {
     char *base;

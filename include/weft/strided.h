@@ -13,7 +13,7 @@ struct weft_strides {
     ptrdiff_t row_stride;
 };
 
-/* Returns NULL when memory runs out. The stream is freed with `free`, and always fills its room. */
+/* Returns NULL when memory runs out. The stream is freed with `free`. */
 struct weft_stream *weft_strided_create(const struct weft_strides *strides);
 
 #endif

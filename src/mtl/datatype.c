@@ -3,12 +3,20 @@
 #include "mtl/datatype.h"
 
 #include "opal/datatype/opal_datatype_internal.h"
+#include "weft/copy.h"
 #include "weft/strided.h"
+
+/* More than any basic element. */
+#define CARRY_SIZE 64
 
 struct convertor_stream {
     struct weft_stream stream;
     opal_datatype_t *type;
     opal_convertor_t convertor;
+    /* The convertor packs only whole elements, so one that a piece would cut is packed here. */
+    char carry[CARRY_SIZE];
+    size_t carry_start;
+    size_t carry_end;
 };
 
 static opal_convertor_t *convertor_of(struct weft_stream *stream)
@@ -16,12 +24,35 @@ static opal_convertor_t *convertor_of(struct weft_stream *stream)
     return &WEFT_CONTAINER(stream, struct convertor_stream, stream)->convertor;
 }
 
-static size_t pack(struct weft_stream *stream, void *destination, size_t room)
+static size_t pack_elements(struct convertor_stream *owner, void *destination, size_t room)
 {
     struct iovec piece = {destination, room};
     uint32_t pieces = 1;
-    opal_convertor_pack(convertor_of(stream), &piece, &pieces, &room);
+    opal_convertor_pack(&owner->convertor, &piece, &pieces, &room);
     return room;
+}
+
+static size_t take_carried(struct convertor_stream *owner, char *destination, size_t room)
+{
+    size_t length = weft_min(room, owner->carry_end - owner->carry_start);
+    weft_copy(destination, owner->carry + owner->carry_start, length);
+    owner->carry_start += length;
+    return length;
+}
+
+static void pack(struct weft_stream *stream, void *destination, size_t length)
+{
+    struct convertor_stream *owner = WEFT_CONTAINER(stream, struct convertor_stream, stream);
+    char *bytes = destination;
+    size_t done = take_carried(owner, bytes, length);
+    if (done != length) {
+        done += pack_elements(owner, bytes + done, length - done);
+    }
+    if (done != length) {
+        owner->carry_start = 0;
+        owner->carry_end = pack_elements(owner, owner->carry, CARRY_SIZE);
+        take_carried(owner, bytes + done, length - done);
+    }
 }
 
 static void unpack(struct weft_stream *stream, const void *source, size_t length)
@@ -40,6 +71,8 @@ static struct weft_stream *create_convertor_stream(const struct weft_typed_buffe
     }
     result->stream = (struct weft_stream){pack, unpack};
     result->type = typed->type;
+    result->carry_start = 0;
+    result->carry_end = 0;
     OBJ_RETAIN(result->type);
     OBJ_CONSTRUCT(&result->convertor, opal_convertor_t);
     if (direction == WEFT_SENDING) {

@@ -11,11 +11,10 @@ static void copy_through_bounce(const struct weft_buffer *from, const struct wef
                                 size_t length)
 {
     char bounce[BOUNCE_SIZE];
-    for (size_t offset = 0; offset < length;) {
-        size_t packed =
-            weft_buffer_read(from, offset, bounce, weft_min(BOUNCE_SIZE, from->length - offset));
-        weft_buffer_write(to, offset, bounce, packed);
-        offset += packed;
+    for (size_t offset = 0; offset < length; offset += BOUNCE_SIZE) {
+        size_t piece = weft_min(BOUNCE_SIZE, length - offset);
+        weft_buffer_read(from, offset, bounce, piece);
+        weft_buffer_write(to, offset, bounce, piece);
     }
 }
 
@@ -25,8 +24,8 @@ static void deliver(const struct weft_send *send, struct weft_receive *receive)
     weft_receive_set_length(receive, from->length);
     if (from->stream == NULL) {
         weft_buffer_write(&receive->buffer, 0, from->base, from->length);
-    } else if (receive->buffer.stream == NULL && receive->length == from->length) {
-        weft_buffer_read(from, 0, receive->buffer.base, from->length);
+    } else if (receive->buffer.stream == NULL) {
+        weft_buffer_read(from, 0, receive->buffer.base, receive->length);
     } else {
         copy_through_bounce(from, &receive->buffer, receive->length);
     }
@@ -52,8 +51,8 @@ static bool leave_message(struct weft_engine *engine, struct weft_context *conte
         return true;
     }
     if (buffered) {
-        message->stored =
-            (uint32_t)weft_buffer_read(&send->buffer, 0, message->bytes, send->buffer.length);
+        weft_buffer_read(&send->buffer, 0, message->bytes, send->buffer.length);
+        message->stored = (uint32_t)send->buffer.length;
     } else {
         memcpy(message->bytes, &send, sizeof(void *));
         send->state = WEFT_SEND_WAITING;

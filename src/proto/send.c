@@ -7,6 +7,8 @@
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
 #define PACKETS_PER_TURN 64
+/* A whole cache line for START keeps the later pieces aligned in the user's buffer. */
+#define START_ROOM WEFT_CACHE_LINE
 
 static struct weft_send *first_send(const struct weft_list *list)
 {
@@ -100,31 +102,24 @@ static bool send_piece(struct weft_send *send, struct weft_header header,
     struct weft_lane *lane = link->lane;
     size_t prefix = start != NULL ? sizeof(*start) : 0;
     size_t wanted = end - send->sent;
-    /* A whole cache line for START keeps the later pieces aligned in the user's buffer. */
     size_t limit = header.kind == WEFT_PACKET_EAGER
                        ? wanted
-                       : lane->fragment_size - (start != NULL ? WEFT_CACHE_LINE : 0);
-    size_t room = weft_min(wanted, limit);
+                       : lane->fragment_size - (start != NULL ? START_ROOM : 0);
+    size_t length = weft_min(wanted, limit);
     if (send->buffer.stream == NULL && start == NULL) {
-        const char *bytes = room != 0 ? send->buffer.base + send->sent : NULL;
-        if (!lane->operations.send(link, header, bytes, room, urgency)) {
+        const char *bytes = length != 0 ? send->buffer.base + send->sent : NULL;
+        if (!lane->operations.send(link, header, bytes, length, urgency)) {
             return false;
         }
-        send->sent += room;
-        return true;
+    } else {
+        char *payload = lane->operations.reserve(link, prefix + length);
+        if (payload == NULL) {
+            return false;
+        }
+        weft_copy(payload, start, prefix);
+        weft_buffer_read(&send->buffer, send->sent, payload + prefix, length);
+        lane->operations.commit(link, header, prefix + length, urgency);
     }
-    if (send->buffer.stream != NULL && room != 0) {
-        /* Truncation can put `end` inside an element, which a stream packs only whole. */
-        room = weft_min(weft_max(room, WEFT_STREAM_ELEMENT), send->buffer.length - send->sent);
-    }
-    char *payload = lane->operations.reserve(link, prefix + room);
-    if (payload == NULL) {
-        return false;
-    }
-    weft_copy(payload, start, prefix);
-    size_t length = weft_buffer_read(&send->buffer, send->sent, payload + prefix, room);
-    length = weft_min(length, wanted);
-    lane->operations.commit(link, header, prefix + length, urgency);
     send->sent += length;
     return true;
 }
@@ -140,12 +135,14 @@ static bool send_fragment(struct weft_send *send, enum weft_packet_kind kind, si
 }
 
 /* A START that goes ahead alone is matched, and answered, while the bytes behind it are copied. It
- * is not worth a packet if all would fit in one, or a system call if no answer is needed. */
+ * is not worth a packet if all would fit in one, or a system call if the answer is not needed or
+ * will come while later packets are still leaving. */
 static bool starts_with_data(const struct weft_send *send)
 {
     const struct weft_lane *lane = send->peer->link->lane;
-    return send->pushed == send->buffer.length &&
-           (lane->is_network || send->pushed <= lane->fragment_size / 2);
+    bool is_whole = send->pushed == send->buffer.length;
+    return lane->is_network ? is_whole || send->pushed > lane->fragment_size
+                            : is_whole && send->pushed <= lane->fragment_size / 2;
 }
 
 static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
@@ -159,7 +156,7 @@ static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
                           length, urgency);
     } else {
         struct weft_start start = {length, send->pushed, send->handle, send->ticket};
-        size_t end = starts_with_data(send) ? length : 0;
+        size_t end = starts_with_data(send) ? send->pushed : 0;
         sent = send_piece(send, envelope_header(peer, WEFT_PACKET_START, send->envelope), &start,
                           end, urgency);
     }
@@ -239,6 +236,17 @@ bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
     return replied || packets != 0 || settled;
 }
 
+/* The bytes of a large message that leave before its receive is known. A stream goes through
+ * packets anyway, so on a network it sends all the whole ones that an eager message could. */
+static size_t head_start_for(const struct weft_send *send, const struct weft_lane *lane)
+{
+    if (send->buffer.stream == NULL || !lane->is_network) {
+        return weft_min(lane->head_start, send->buffer.length / 2);
+    }
+    size_t packets = lane->eager_limit / lane->fragment_size;
+    return packets != 0 ? packets * lane->fragment_size - START_ROOM : lane->eager_limit;
+}
+
 /* Size and mode alone choose the protocol. */
 static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
 {
@@ -255,8 +263,7 @@ static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
         return false;
     }
     if (!eager) {
-        send->pushed =
-            send->buffer.stream != NULL ? 0 : weft_min(link->lane->head_start, length / 2);
+        send->pushed = head_start_for(send, link->lane);
     }
     if (!eager && send->buffer.stream == NULL) {
         send->transfer = (struct weft_transfer){send->buffer.base + send->pushed,

@@ -5,6 +5,9 @@
 
 #include "weft/copy.h"
 
+/* The processor's own prefetching stops at each page, and does not follow a long stride. */
+#define BLOCKS_AHEAD 16
+
 struct strided_stream {
     struct weft_stream stream;
     struct weft_strides strides;
@@ -20,6 +23,10 @@ static inline __attribute__((always_inline)) void move_blocks(char *packed, uint
 {
     for (; count != 0; count--, packed += length, address += (uintptr_t)stride) {
         char *block = (char *)address; // NOLINT(performance-no-int-to-ptr)
+        if (length >= WEFT_CACHE_LINE && count > BLOCKS_AHEAD) {
+            uintptr_t later = address + BLOCKS_AHEAD * (uintptr_t)stride;
+            __builtin_prefetch((char *)later); // NOLINT(performance-no-int-to-ptr)
+        }
         if (__builtin_constant_p(length)) {
             memcpy(packing ? packed : block, packing ? block : packed, length);
         } else {
@@ -89,10 +96,9 @@ static inline __attribute__((always_inline)) void move(struct weft_stream *strea
     }
 }
 
-static size_t pack(struct weft_stream *stream, void *destination, size_t room)
+static void pack(struct weft_stream *stream, void *destination, size_t length)
 {
-    move(stream, destination, room, true);
-    return room;
+    move(stream, destination, length, true);
 }
 
 static void unpack(struct weft_stream *stream, const void *source, size_t length)

@@ -147,13 +147,11 @@ static void *fetch_card(void *directory, uint64_t name, size_t *length, struct w
 
 /* The program */
 
-static size_t pack(struct weft_stream *stream, void *destination, size_t room)
+static void pack(struct weft_stream *stream, void *destination, size_t length)
 {
     struct operation *operation = WEFT_CONTAINER(stream, struct operation, stream);
-    size_t length = weft_min(room, operation->length - operation->streamed);
     memcpy(destination, operation->bytes + operation->streamed, length);
     operation->streamed += length;
-    return length;
 }
 
 static void unpack(struct weft_stream *stream, const void *source, size_t length)

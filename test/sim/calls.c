@@ -18,7 +18,6 @@ struct operation {
     size_t length;
     struct weft_stream stream;
     size_t streamed;
-    size_t element;              /* the stream packs these only whole */
     struct sim_message *message; /* of a send */
     struct sim_posting posting;  /* of a receive */
     union {
@@ -41,17 +40,12 @@ static const char *random_content(void)
     return (const char *)noise + random_below(&sim.random, CONTENT_OFFSETS);
 }
 
-static size_t pack(struct weft_stream *stream, void *destination, size_t room)
+static void pack(struct weft_stream *stream, void *destination, size_t length)
 {
     struct operation *operation = WEFT_CONTAINER(stream, struct operation, stream);
-    size_t length = operation->length - operation->streamed;
-    if (room < length) {
-        size_t elements = room / operation->element;
-        length = (elements - random_below(&sim.random, elements / 2)) * operation->element;
-    }
+    SIM_REQUIRE(length <= operation->length - operation->streamed, "a stream was overdrawn");
     memcpy(destination, operation->bytes + operation->streamed, length);
     operation->streamed += length;
-    return length;
 }
 
 static void unpack(struct weft_stream *stream, const void *source, size_t length)
@@ -71,7 +65,6 @@ static struct operation *begin(struct sim_rank *rank, struct sim_call call, bool
     operation->length = call.length;
     operation->bytes = call.length == 0 ? NULL : test_allocate(call.length);
     operation->stream = (struct weft_stream){pack, unpack};
-    operation->element = 1 + random_below(&sim.random, WEFT_STREAM_ELEMENT);
     weft_list_init(&operation->posting.link);
     weft_list_append(&rank->operations, &operation->entry);
     *(is_send ? &operation->send.buffer : &operation->receive.buffer) =

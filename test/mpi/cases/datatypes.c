@@ -236,7 +236,7 @@ TEST_CASE(random_types_agree_with_pack, 1, ANY_MPI)
         describe_step("seed %d", (int)seed);
         uint64_t random = seed;
         MPI_Datatype type = random_type(&random);
-        compare_with_pack(type, random_size(&random, 200 * KIB), seed);
+        compare_with_pack(type, random_size(&random, 400 * KIB), seed);
         MPI_Type_free(&type);
     }
 }
