@@ -120,6 +120,7 @@ mtl_sources = \
     src/mtl/lanes.c \
     src/mtl/module.c \
     src/mtl/module.h \
+    src/mtl/monitoring.c \
     src/mtl/noticeboard.c \
     src/mtl/noticeboard.h \
     src/mtl/operation.c \
@@ -131,6 +132,8 @@ mtl_sources = \
     src/mtl/request.c \
     src/mtl/request.h \
     src/mtl/takeover.c \
+    src/mtl/takeover.h \
+    src/mtl/through_cm.c \
     src/mtl/waits.c
 
 # One library for each set of outside headers, so that no layer is given another's.

@@ -2,8 +2,8 @@
  * carries the job or stops it: a failed MTL would leave the job on ob1 in silence. */
 #include "config.h"
 
-#include "mtl/module.h"
 #include "mtl/parameters.h"
+#include "mtl/takeover.h"
 
 /* Above every PML and MTL that Open MPI ships; pml cm competes with its MTL's priority. */
 #define PRIORITY 100
@@ -42,7 +42,11 @@ static int register_component(void)
 
 static int open_component(void)
 {
-    return weft_selection_names("weft") ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
+    if (!weft_selection_names("weft")) {
+        return OMPI_ERR_NOT_AVAILABLE;
+    }
+    weft_takeover_prepare();
+    return OMPI_SUCCESS;
 }
 
 static int query_component(mca_base_module_t **module, int *priority)

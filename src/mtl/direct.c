@@ -1,5 +1,6 @@
 /* Sends and receives that come straight from the MPI call, in place of pml cm's entries. */
 #include "mtl/request.h"
+#include "mtl/takeover.h"
 
 static WEFT_FLAT int blocking_send(const void *address, size_t count, ompi_datatype_t *type,
                                    int rank, int tag, mca_pml_base_send_mode_t mode,
@@ -110,15 +111,17 @@ void weft_direct_install(mca_pml_base_module_t *pml)
 {
     pml->pml_send = blocking_send;
     pml->pml_isend = start_send;
-    pml->pml_recv = opal_using_threads() ? receive_holding : blocking_receive;
+    pml->pml_recv = receive_holding;
     pml->pml_irecv = start_receive;
     pml->pml_mrecv = blocking_matched_receive;
     pml->pml_imrecv = start_matched_receive;
 }
 
-void weft_direct_admit_threads(mca_pml_base_module_t *pml)
+void weft_direct_choose_receive(mca_pml_base_module_t *pml)
 {
-    if (pml->pml_recv == blocking_receive) {
+    if (pml->pml_recv == blocking_receive && opal_using_threads()) {
         pml->pml_recv = receive_holding;
+    } else if (pml->pml_recv == receive_holding && !opal_using_threads()) {
+        pml->pml_recv = blocking_receive;
     }
 }

@@ -1,14 +1,11 @@
-/* The MTL's sends and receives, which pml cm calls when Weft has not taken its place: under
- * monitoring or message logging, or with direct_calls off. */
+/* The MTL's own sends and receives, which pml cm calls when through_cm.c leaves a call to it. */
 #include "mtl/operation.h"
-
-#include "ompi/mca/pml/base/pml_base_request.h"
+#include "mtl/takeover.h"
 
 /* cm allocates it inside its own request. */
 struct cm_request {
     mca_mtl_request_t base;
     bool is_receive;
-    bool is_buffered;
     union {
         struct weft_operation operation;
         struct weft_send send;
@@ -28,19 +25,6 @@ static struct weft_typed_buffer data_in(const opal_convertor_t *convertor, bool 
                                       (opal_datatype_t *)convertor->pDesc};
 }
 
-/* cm wakes the waiter and only then marks the send finished, so with threads both may free it, or
- * neither. Marking it first leaves the freeing to the waiter alone. */
-static bool complete_without_race(struct cm_request *request)
-{
-    mca_pml_base_request_t *shared = (mca_pml_base_request_t *)request->base.ompi_req;
-    if (!opal_using_threads() || request->is_buffered || shared->req_free_called) {
-        return false;
-    }
-    shared->req_pml_complete = true;
-    ompi_request_complete(&shared->req_ompi, true);
-    return true;
-}
-
 static void complete(struct weft_operation *operation)
 {
     struct cm_request *request = WEFT_CONTAINER(operation, struct cm_request, operation);
@@ -49,9 +33,6 @@ static void complete(struct weft_operation *operation)
         weft_finish_receive(&request->receive, status);
     } else {
         weft_finish_send(&request->send, status);
-        if (complete_without_race(request)) {
-            return;
-        }
     }
     request->base.completion_callback(&request->base);
 }
@@ -79,7 +60,6 @@ static int start_send(mca_mtl_base_module_t *mtl, ompi_communicator_t *communica
     (void)mtl;
     struct weft_send_call call = {data_in(convertor, true), communicator, rank, tag, mode};
     struct cm_request *request = prepare(base, false);
-    request->is_buffered = mode == MCA_PML_BASE_SEND_BUFFERED;
     if (weft_start_send(&request->send, &call, blocking)) {
         complete(&request->operation);
     }

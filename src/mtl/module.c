@@ -4,6 +4,7 @@
 
 #include "mtl/parameters.h"
 #include "mtl/request.h"
+#include "mtl/takeover.h"
 
 /* Long enough for the launcher to end the job on rank 0's word. */
 #define SECONDS_BEFORE_OWN_REPORT 3
@@ -101,10 +102,9 @@ static int add_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_t *
     (void)count;
     (void)processes;
     struct weft_error error;
-    if (!weft_lanes_extend(&error)) {
+    if (!weft_lanes_extend(&error) || !weft_takeover_begin(&error)) {
         weft_stop_job(&error);
     }
-    weft_takeover_begin();
     return OMPI_SUCCESS;
 }
 
@@ -131,8 +131,8 @@ static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *com
     /* A session can do nothing before it has made a communicator. */
     if (weft_has_multithreaded_session()) {
         weft_driver_admit_threads(&weft.driver);
-        weft_direct_admit_threads(&mca_pml);
     }
+    weft_direct_choose_receive(&mca_pml);
     weft_driver_enter(&weft.driver);
     struct weft_context *context =
         weft_engine_open_context(weft.driver.engine, weft_context_id(communicator));

@@ -60,19 +60,6 @@ static inline struct weft_context *weft_context_of(const ompi_communicator_t *co
     return (struct weft_context *)communicator->c_pml_comm;
 }
 
-/* entries.c and probe.c fill in the MTL's data path. */
-void weft_entries_install(mca_mtl_base_module_t *mtl);
-void weft_probes_install(mca_mtl_base_module_t *mtl);
-
-/* takeover.c replaces entries in Open MPI's own tables, with these. */
-void weft_takeover_begin(void);
-void weft_takeover_end(void);
-void weft_persistent_install(mca_pml_base_module_t *pml);
-void weft_direct_install(mca_pml_base_module_t *pml);
-void weft_direct_admit_threads(mca_pml_base_module_t *pml);
-void weft_blocking_probes_install(mca_pml_base_module_t *pml);
-void weft_waits_install(ompi_request_fns_t *functions);
-
 /* waits.c */
 bool weft_others_allow_sleep(void);
 

@@ -2,6 +2,7 @@
  * and restart an unfinished one with the wrong count. Each start is an ordinary send or receive of
  * the saved arguments. */
 #include "mtl/request.h"
+#include "mtl/takeover.h"
 
 static struct weft_request *create(ompi_communicator_t *communicator, ompi_datatype_t *type,
                                    bool is_receive, ompi_request_t **handle)
@@ -62,7 +63,7 @@ int weft_persistent_start(size_t count, ompi_request_t **requests)
     int first_error = MPI_SUCCESS;
     for (size_t index = 0; index < count; index++) {
         ompi_request_t *base = requests[index];
-        if (base == NULL || base->req_type != OMPI_REQUEST_PML) {
+        if (!weft_is_startable(base)) {
             continue;
         }
         /* Starting a request that still runs would tear the engine's lists. */
@@ -77,5 +78,4 @@ void weft_persistent_install(mca_pml_base_module_t *pml)
 {
     pml->pml_isend_init = create_send;
     pml->pml_irecv_init = create_receive;
-    pml->pml_start = weft_persistent_start;
 }

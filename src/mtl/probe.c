@@ -1,5 +1,6 @@
 /* The four probes. */
 #include "mtl/operation.h"
+#include "mtl/takeover.h"
 
 struct probe {
     ompi_communicator_t *communicator;

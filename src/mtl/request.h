@@ -49,6 +49,12 @@ static inline struct weft_request *weft_request_of(ompi_request_t *base)
     return WEFT_CONTAINER(base, struct weft_request, base);
 }
 
+/* The list that a collective starts may have gaps, and null requests. */
+static inline bool weft_is_startable(const ompi_request_t *base)
+{
+    return base != NULL && base->req_type == OMPI_REQUEST_PML;
+}
+
 /* persistent.c */
 int weft_persistent_start(size_t count, ompi_request_t **requests);
 

@@ -1,48 +1,80 @@
-/* Weft puts some entries of its own in two tables that Open MPI exports, as its monitoring and
- * message-logging layers do. The tables are filled after mtl_init, so this runs from add_procs. */
-#include "mtl/module.h"
+/* Puts Weft's entries in two of Open MPI's tables: the PML's, and that of the waits and tests.
+ *
+ * The PML's is changed as pml cm hands it over, before Open MPI has chosen it. So the monitoring
+ * layer, which keeps a private copy of the chosen table, wraps Weft's entries and not cm's. */
+#include "mtl/takeover.h"
 
 #include "ompi/mca/pml/base/base.h"
 #include "ompi/mca/pml/base/pml_base_request.h"
 
+static mca_pml_base_component_init_fn_t start_cm;
+static mca_pml_base_module_t pml;
+static ompi_request_fns_t requests_before;
 static bool has_begun;
-static struct tables {
-    mca_pml_base_module_t pml;
-    ompi_request_fns_t requests;
-} before, ours;
 
-/* A layer that has wrapped cm renames the selected component, and must go on seeing every call. */
-static bool is_cm_unwrapped(void)
+static mca_pml_base_module_t *start_cm_and_amend(int *priority, bool progress_threads,
+                                                 bool mpi_threads)
 {
-    return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "cm") == 0;
+    mca_pml_base_module_t *cm = start_cm(priority, progress_threads, mpi_threads);
+    if (cm == NULL || weft.driver.engine == NULL) {
+        return cm;
+    }
+    requests_before = ompi_request_functions;
+    pml = *cm;
+    weft_direct_install(&pml);
+    weft_blocking_probes_install(&pml);
+    weft_persistent_install(&pml);
+    weft_monitoring_prepare(&pml);
+    if (!weft.settings.direct_calls) {
+        weft_through_cm_install(&pml, cm);
+    }
+    return &pml;
 }
 
-void weft_takeover_begin(void)
+/* It is never undone: the component stays loaded, and acts only while Weft runs. */
+void weft_takeover_prepare(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH (item, &ompi_pml_base_framework.framework_components,
+                       mca_base_component_list_item_t) {
+        mca_pml_base_component_t *component = (mca_pml_base_component_t *)item->cli_component;
+        if (strcmp(component->pmlm_version.mca_component_name, "cm") == 0 &&
+            component->pmlm_init != start_cm_and_amend) {
+            start_cm = component->pmlm_init;
+            component->pmlm_init = start_cm_and_amend;
+        }
+    }
+}
+
+/* Only the message logger replaces the tests. It takes every request for one of ob1's, and crashes
+ * on cm's and on ours. */
+static bool is_logging_messages(void)
+{
+    return ompi_request_functions.req_test != requests_before.req_test;
+}
+
+bool weft_takeover_begin(struct weft_error *error)
 {
     if (has_begun) {
-        return;
+        return true;
+    }
+    if (is_logging_messages()) {
+        return weft_error_set(error, "message logging does not work over an MTL. Drop the "
+                                     "vprotocol parameter, or run this job with --mca pml ob1.");
     }
     has_begun = true;
-    before = (struct tables){mca_pml, ompi_request_functions};
     /* cm crashes when pml_cm_free_list_max leaves it without a receive request. */
     mca_pml_base_recv_requests.fl_max_to_alloc = 0;
+    weft_monitoring_install(&mca_pml);
     weft_waits_install(&ompi_request_functions);
-    weft_persistent_install(&mca_pml);
-    if (weft.settings.direct_calls && is_cm_unwrapped()) {
-        weft_direct_install(&mca_pml);
-        weft_blocking_probes_install(&mca_pml);
-    }
-    ours = (struct tables){mca_pml, ompi_request_functions};
+    return true;
 }
 
-/* A layer that wrapped cm has put its own copy back by now, and that must stay. */
+/* Open MPI fills the PML's table anew for a later session, but not this one. */
 void weft_takeover_end(void)
 {
-    if (has_begun && mca_pml.pml_start == ours.pml.pml_start) {
-        mca_pml = before.pml;
-    }
-    if (has_begun && ompi_request_functions.req_wait == ours.requests.req_wait) {
-        ompi_request_functions = before.requests;
+    if (has_begun) {
+        ompi_request_functions = requests_before;
     }
     has_begun = false;
 }

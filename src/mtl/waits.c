@@ -2,6 +2,7 @@
  * may sleep. So each of these blocks in the driver until Open MPI's own function would return at
  * once, and then lets it do the bookkeeping. Collectives come through here too. */
 #include "mtl/request.h"
+#include "mtl/takeover.h"
 
 #include "ompi/win/win.h"
 

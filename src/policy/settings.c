@@ -69,8 +69,9 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
      .description = "Keep network traffic moving, on a thread of Weft's, while the program "
                     "computes."},
     {SETTING(direct_calls, SWITCH, 6, "on"),
-     .description = "Let sends and receives skip pml cm and enter Weft straight from the MPI call. "
-                    "Weft turns this off itself when monitoring or message logging wraps the PML."},
+     .description =
+         "Let sends and receives skip pml cm and enter Weft straight from the MPI call. "
+         "Off, cm takes those that it gets right, in a program without MPI_THREAD_MULTIPLE."},
     {SETTING(print_counters, SWITCH, 2, "off"),
      .description = "Print each rank's counters at the end, with a hint on what to tune."},
 };

@@ -14,9 +14,8 @@ check waiting_two_hosts --hosts 2 run_cases two_hosts overlap waiting
 for layout in self shm two_hosts mixed; do
     check "threads_$layout" --hosts 2 run_cases "$layout" --threads threads
 done
-# cm holds no communicator during its own blocking calls.
-check threads_through_cm --hosts 2 run_cases two_hosts mtl_weft_direct_calls=0 --threads threads \
-    -threads.communicator_freed_under_a_blocked_call
+check threads_without_direct_calls run_cases shm mtl_weft_direct_calls=0 --threads threads
+check threads_monitored run_cases shm pml_monitoring_enable=1 --threads threads
 check core_with_locks run_cases shm --threads "${CORE_CASES[@]}"
 
 reports_a_stall() {

@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # The core cases again, under each setting that takes Weft down another path.
 
-# cm asks for buffered space only once, before any progress.
-NOT_THROUGH_CM=-modes.buffer_is_whole_again_after_many_messages
-
 # Both ends of each pair disagree on every limit that a rank can set for itself.
 ranks_that_differ() {
     # shellcheck disable=SC2016 # Each rank's shell expands it.
@@ -11,15 +8,39 @@ ranks_that_differ() {
         0) export OMPI_MCA_mtl_weft_shm_eager_limit=4k OMPI_MCA_mtl_weft_ofi_eager_limit=1k \
             OMPI_MCA_mtl_weft_cross_process_copy=0 OMPI_MCA_mtl_weft_unexpected_budget=0 ;;
         2) export OMPI_MCA_mtl_weft_helper_thread=0 OMPI_MCA_mtl_weft_direct_calls=0 ;;
-        esac; exec "$@"' sh "$CASES" --lanes shm,ofi modes truncation traffic.random_messages \
-        "$NOT_THROUGH_CM"
+        esac; exec "$@"' sh "$CASES" --lanes shm,ofi modes truncation traffic.random_messages
 }
 
-check through_cm --hosts 2 run_cases mixed mtl_weft_direct_calls=0 "${CORE_CASES[@]}" \
-    "$NOT_THROUGH_CM"
+# The linear all-to-all is made of persistent requests.
+monitoring_counts_as_under_ob1() {
+    local options=(-n 3 --mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 3
+        --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_alltoall_algorithm 1)
+    local chosen=(modes.standard collectives.all_to_all)
+    mpirun_weft "${options[@]}" --mca pml_monitoring_filename weft "$CASES" --lanes shm "${chosen[@]}"
+    # Naming ob1 alone would leave the monitoring layer out.
+    mpirun_plain "${options[@]}" --mca pml_monitoring_filename ob1 --mca pml ^cm,ucx \
+        "$CASES" --ob1 "${chosen[@]}"
+    expect_text weft.0.prof '^E.* msgs sent'
+    diff <(grep -h '^E' weft.?.prof) <(grep -h '^E' ob1.?.prof)
+}
+
+# Open MPI 4.1 never turns it on.
+message_logging() {
+    if [[ $OMPI_VERSION == 4.* ]]; then
+        run_cases shm vprotocol=pessimist modes.standard
+    else
+        expect_failure output run_cases shm vprotocol=pessimist modes.standard
+        expect_text output '^weft: .* Drop the vprotocol parameter' 1
+    fi
+}
+
+check through_cm --hosts 2 run_cases mixed mtl_weft_direct_calls=0 "${CORE_CASES[@]}"
 # coll/monitoring reads uninitialised memory as it frees an intercommunicator, under ob1 too.
-check monitored run_cases shm pml_monitoring_enable=1 "${CORE_CASES[@]}" '-communicators.inter*' \
-    "$NOT_THROUGH_CM"
+check monitored run_cases shm pml_monitoring_enable=1 "${CORE_CASES[@]}" '-communicators.inter*'
+check no_leak_through_cm run_cases self mtl_weft_direct_calls=0 'cm.derived*'
+check no_leak_when_monitored run_cases self pml_monitoring_enable=1 'cm.derived*'
+check monitoring_counts_as_under_ob1 monitoring_counts_as_under_ob1
+check message_logging message_logging
 check no_cross_process_copy run_cases shm mtl_weft_cross_process_copy=0 "${CORE_CASES[@]}"
 check no_helper_thread --hosts 2 run_cases two_hosts mtl_weft_helper_thread=0 "${CORE_CASES[@]}" \
     'overlap.finished*'
