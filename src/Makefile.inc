@@ -17,6 +17,7 @@ policy_sources = \
     src/policy/contest.c \
     src/policy/model.c \
     src/policy/setting.h \
+    src/policy/setting_name.c \
     src/policy/setting_value.c \
     src/policy/settings.c \
     src/policy/settings_read.c \
@@ -108,10 +109,14 @@ ofi_sources = \
     src/lane/ofi/state.h
 
 mtl_sources = \
+    src/mtl/assignments.c \
+    src/mtl/assignments.h \
     src/mtl/buffered.c \
+    src/mtl/communicator.c \
     src/mtl/compat.h \
     src/mtl/component.c \
     src/mtl/counters.c \
+    src/mtl/counters.h \
     src/mtl/datatype.c \
     src/mtl/datatype.h \
     src/mtl/direct.c \
@@ -131,6 +136,7 @@ mtl_sources = \
     src/mtl/probe.c \
     src/mtl/request.c \
     src/mtl/request.h \
+    src/mtl/summary.c \
     src/mtl/takeover.c \
     src/mtl/takeover.h \
     src/mtl/through_cm.c \

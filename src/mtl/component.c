@@ -2,6 +2,7 @@
  * carries the job or stops it: a failed MTL would leave the job on ob1 in silence. */
 #include "config.h"
 
+#include "mtl/counters.h"
 #include "mtl/parameters.h"
 #include "mtl/takeover.h"
 

@@ -1,9 +1,6 @@
-/* The counters as MPI_T performance variables, and as a summary at the end of a job. */
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+/* The counters as MPI_T performance variables. */
+#include "mtl/counters.h"
 
-#include "mtl/parameters.h"
 #include "ompi/constants.h"
 #include "opal/mca/base/mca_base_pvar.h"
 
@@ -84,64 +81,4 @@ int weft_counters_register(const mca_base_component_t *component, struct weft_co
     }
     return register_each(component, counters, rail_counters, WEFT_COUNT_OF(rail_counters),
                          read_rails);
-}
-
-/* The first finding that applies, from the gravest down. */
-static const char *hint(const struct weft_counters *counters)
-{
-    const struct weft_traffic *shm = &counters->sent[WEFT_LANE_SHM];
-    uint64_t messages = shm->messages + counters->sent[WEFT_LANE_OFI].messages;
-    if (counters->rejected_packets > 0) {
-        return "something that is not part of this job sent to its ports";
-    }
-    if (counters->overdrafts > 0) {
-        return "senders ran far ahead of this rank: post receives earlier, or raise "
-               "mtl_weft_unexpected_budget";
-    }
-    if (counters->credit_stalls > messages / 100) {
-        return "sends often waited for credit: raise mtl_weft_unexpected_budget";
-    }
-    if (counters->cross_process_bytes == 0 && shm->bytes > WEFT_MIB * shm->messages) {
-        return "large messages on this host were copied twice: weft-info shows whether "
-               "cross-process copy works";
-    }
-    if (counters->connection_retries > 1000) {
-        return "peers were slow to answer: check the network, or pick one with "
-               "mtl_weft_interface_include";
-    }
-    if (counters->sleeps > 100 && counters->sleeps > messages / 10) {
-        return "this rank often slept: if it has a core to itself, raise mtl_weft_spin_time";
-    }
-    return "nothing to tune";
-}
-
-/* Appends NAME=VALUE unless the value is zero. */
-static void append(FILE *line, const char *name, uint64_t value)
-{
-    if (value != 0) {
-        fprintf(line, " %s=%" PRIu64, name, value);
-    }
-}
-
-void weft_counters_print(const struct weft_counters *counters, const char *label)
-{
-    char text[PIPE_BUF] = "";
-    FILE *line = fmemopen(text, sizeof(text) - 1, "w");
-    if (line == NULL) {
-        return;
-    }
-    for (size_t index = 0; index < WEFT_COUNT_OF(single_counters); index++) {
-        append(line, single_counters[index].name, load(counters, single_counters[index].offset));
-    }
-    for (size_t rail = 0; rail < WEFT_MAX_RAILS; rail++) {
-        for (size_t index = 0; index < WEFT_COUNT_OF(rail_counters); index++) {
-            char name[64];
-            snprintf(name, sizeof(name), "%s[%zu]", rail_counters[index].name, rail);
-            append(
-                line, name,
-                load(counters, rail_counters[index].offset + rail * sizeof(struct weft_traffic)));
-        }
-    }
-    fclose(line);
-    weft_log("%s:%s; hint: %s", label, text[0] != '\0' ? text : " no traffic", hint(counters));
 }

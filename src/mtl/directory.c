@@ -17,21 +17,21 @@ uint64_t weft_name_of(const ompi_proc_t *process)
     return (uint64_t)process->super.proc_name.jobid << 32 | process->super.proc_name.vpid;
 }
 
-struct notice_key {
+struct card_key {
     char text[48];
 };
 
-static struct notice_key second_card_key(uint64_t name)
+static struct card_key second_card_key(uint64_t name)
 {
-    struct notice_key key;
+    struct card_key key;
     snprintf(key.text, sizeof(key.text), "%s.%llx", modex_key, (unsigned long long)name);
     return key;
 }
 
 /* Other hosts go on answering with what a key first held, so each later start takes a new one. */
-static struct notice_key first_card_key(bool is_for_own_job)
+static struct card_key first_card_key(bool is_for_own_job)
 {
-    struct notice_key key;
+    struct card_key key;
     if (is_for_own_job && start_count > 1) {
         snprintf(key.text, sizeof(key.text), "%s.start%u", modex_key, start_count);
     } else {
@@ -45,7 +45,7 @@ static int publish_first_card(void *bytes, size_t length)
     int result = 0;
     OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, modex_key, bytes, length);
     if (++start_count > 1 && result == OPAL_SUCCESS) {
-        struct notice_key key = first_card_key(true);
+        struct card_key key = first_card_key(true);
         OPAL_MODEX_SEND_STRING(result, WEFT_MODEX_SCOPE, key.text, bytes, length);
     }
     return result;
@@ -85,8 +85,7 @@ static bool is_on_this_host(const char *label)
     return strcmp(here, label) == 0;
 }
 
-/* Whether the process had no network at first, and must have opened it since in order to meet us.
- */
+/* Whether the process had no network at first, and must have opened it since to meet us. */
 static bool has_second_card(opal_process_name_t process, const void *bytes, size_t length)
 {
     struct weft_card card;
@@ -102,7 +101,7 @@ void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct w
     opal_process_name_t process = {.jobid = (uint32_t)(name >> 32), .vpid = (uint32_t)name};
     uint8_t *bytes = NULL;
     int result = 0;
-    struct notice_key key = first_card_key(process.jobid == OMPI_PROC_MY_NAME->jobid);
+    struct card_key key = first_card_key(process.jobid == OMPI_PROC_MY_NAME->jobid);
     OPAL_MODEX_RECV_STRING(result, key.text, &process, &bytes, length);
     if (result != OPAL_SUCCESS || bytes == NULL) {
         weft_error_set(error, "it has published no Weft address. Install Weft on every host, and "

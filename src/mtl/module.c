@@ -1,7 +1,8 @@
-/* Starting and ending Weft in a process, and following Open MPI's processes and communicators. */
+/* Starting and ending Weft in a process, and following Open MPI's processes. */
 #include <limits.h>
 #include <unistd.h>
 
+#include "mtl/counters.h"
 #include "mtl/parameters.h"
 #include "mtl/request.h"
 #include "mtl/takeover.h"
@@ -73,6 +74,7 @@ bool weft_module_start(bool multithreaded, struct weft_error *error)
         !weft_requests_open(error) || !weft_lanes_open(error)) {
         return false;
     }
+    weft_communicators_install(&weft_mtl);
     weft_entries_install(&weft_mtl);
     weft_probes_install(&weft_mtl);
     opal_progress_register(progress);
@@ -91,7 +93,7 @@ static int finalize(mca_mtl_base_module_t *mtl)
     weft_engine_destroy(weft.driver.engine);
     weft.driver.engine = NULL;
     weft_requests_close();
-    weft_parameters_release(&weft.settings);
+    weft_settings_release(&weft.settings);
     return OMPI_SUCCESS;
 }
 
@@ -119,41 +121,6 @@ static int remove_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_
     return OMPI_SUCCESS;
 }
 
-static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator)
-{
-    (void)mtl;
-    if (weft_is_context_id_taken(communicator)) {
-        weft_log("%s: a communicator made from a group has outlived %d others, and holds the id "
-                 "that a new one needs. Keep a duplicate of it instead.",
-                 weft.label, WEFT_MAX_COMMUNICATOR_INDEX);
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    }
-    /* A session can do nothing before it has made a communicator. */
-    if (weft_has_multithreaded_session()) {
-        weft_driver_admit_threads(&weft.driver);
-    }
-    weft_direct_choose_receive(&mca_pml);
-    weft_driver_enter(&weft.driver);
-    struct weft_context *context =
-        weft_engine_open_context(weft.driver.engine, weft_context_id(communicator));
-    weft_driver_leave_unchanged(&weft.driver);
-    communicator->c_pml_comm = (void *)context;
-    return context != NULL ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
-}
-
-static int remove_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator)
-{
-    (void)mtl;
-    /* Open MPI 5 removes communicators that it never added, and some after the end. */
-    if (communicator->c_pml_comm != NULL && weft.driver.engine != NULL) {
-        weft_driver_enter(&weft.driver);
-        weft_engine_close_context(weft.driver.engine, weft_context_of(communicator));
-        weft_driver_leave(&weft.driver);
-    }
-    communicator->c_pml_comm = NULL;
-    return OMPI_SUCCESS;
-}
-
 mca_mtl_base_module_t weft_mtl = {
     .mtl_max_contextid = WEFT_MAX_COMMUNICATOR_INDEX,
     .mtl_max_tag = INT_MAX,
@@ -161,6 +128,4 @@ mca_mtl_base_module_t weft_mtl = {
     .mtl_add_procs = add_processes,
     .mtl_del_procs = remove_processes,
     .mtl_finalize = finalize,
-    .mtl_add_comm = add_communicator,
-    .mtl_del_comm = remove_communicator,
 };

@@ -1,4 +1,5 @@
-/* Open MPI 5 uses PMIx directly, and 4.1 through a layer of its own. */
+/* Publishing and looking up through the launcher. Open MPI 5 uses PMIx directly, and 4.1
+ * through a layer of its own. */
 #include "mtl/noticeboard.h"
 
 #include "mtl/compat.h"

@@ -9,7 +9,7 @@ static opal_free_list_t pool;
 
 /* `threaded` is a constant wherever it is false, so that a program with one thread is not asked
  * about threads at each of these steps, as Open MPI's own macros would. */
-static inline int32_t add(volatile void *counter, int32_t amount, bool threaded)
+static inline int32_t count_by(volatile void *counter, int32_t amount, bool threaded)
 {
     int32_t *plain = (int32_t *)counter;
     return threaded ? __atomic_add_fetch(plain, amount, __ATOMIC_ACQ_REL) : (*plain += amount);
@@ -18,6 +18,11 @@ static inline int32_t add(volatile void *counter, int32_t amount, bool threaded)
 static volatile void *references_to(ompi_communicator_t *communicator)
 {
     return (volatile void *)&((opal_object_t *)communicator)->obj_reference_count;
+}
+
+static bool is_last_reference_to(ompi_communicator_t *communicator)
+{
+    return count_by(references_to(communicator), 0, false) == 1;
 }
 
 static WEFT_OUT_OF_LINE void destroy(struct weft_request *request)
@@ -35,17 +40,17 @@ void weft_request_release(struct weft_request *request, bool threaded)
     ompi_request_t *base = &request->base;
     /* The last holder need not count down: nobody else can count up. */
     if (__atomic_load_n(&request->holders, __ATOMIC_ACQUIRE) != 1 &&
-        add(&request->holders, -1, threaded) != 0) {
+        count_by(&request->holders, -1, threaded) != 0) {
         return;
     }
     if (WEFT_UNLIKELY(threaded || base->req_persistent || base->req_f_to_c_index != MPI_UNDEFINED ||
-                      add(references_to(base->req_mpi_object.comm), 0, false) == 1)) {
+                      is_last_reference_to(base->req_mpi_object.comm))) {
         destroy(request);
         return;
     }
     /* All that `destroy` comes to in the usual case. */
     base->req_state = OMPI_REQUEST_INVALID;
-    add(references_to(base->req_mpi_object.comm), -1, false);
+    count_by(references_to(base->req_mpi_object.comm), -1, false);
     opal_lifo_push_st(&pool.super, &base->super.super);
 }
 
@@ -128,7 +133,7 @@ static inline void initialise(struct weft_request *request, ompi_communicator_t 
                               bool is_receive, bool persistent, bool threaded)
 {
     OMPI_REQUEST_INIT(&request->base, persistent);
-    add(references_to(communicator), 1, threaded);
+    count_by(references_to(communicator), 1, threaded);
     request->base.req_mpi_object.comm = communicator;
     request->holders = 1;
     request->is_receive = is_receive;
@@ -153,7 +158,7 @@ static inline void activate(struct weft_request *request, bool threaded)
     request->base.req_status.MPI_ERROR = MPI_SUCCESS;
     request->is_running = true;
     /* Only a persistent request can still be held by the thread that completed it last. */
-    add(&request->holders, 1, threaded && request->base.req_persistent);
+    count_by(&request->holders, 1, threaded && request->base.req_persistent);
 }
 
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call)

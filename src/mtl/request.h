@@ -1,5 +1,5 @@
-/* MPI requests of our own. pml cm's cost as much as a whole small message, lose or double-free
- * sends under threads, leak datatypes, and restart persistent sends wrongly. */
+/* MPI requests of our own. pml cm's cost as much as a whole small message, and have the faults
+ * that through_cm.c and persistent.c list. */
 #ifndef WEFT_MTL_REQUEST_H
 #define WEFT_MTL_REQUEST_H
 

@@ -11,6 +11,7 @@ bool weft_takeover_begin(struct weft_error *error);
 void weft_takeover_end(void);
 
 /* Each fills in its own file's part of a table. */
+void weft_communicators_install(mca_mtl_base_module_t *mtl);
 void weft_entries_install(mca_mtl_base_module_t *mtl);
 void weft_probes_install(mca_mtl_base_module_t *mtl);
 void weft_direct_install(mca_pml_base_module_t *pml);

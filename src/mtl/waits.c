@@ -34,12 +34,13 @@ static bool is_complete(void *argument)
     return __atomic_load_n(&request->req_complete, __ATOMIC_ACQUIRE) == REQUEST_COMPLETED;
 }
 
-/* Open MPI's bookkeeping for a request that is over, done here for the two commonest kinds. */
+/* Open MPI's bookkeeping for a request that is over, done here for the two commonest kinds: the
+ * empty one that stands for a finished send, and one of ours that has succeeded. */
 static inline int collect(ompi_request_t **handle, ompi_status_public_t *status, bool threaded)
 {
     ompi_request_t *request = *handle;
-    bool is_ours = request != &ompi_request_empty;
-    if (is_ours &&
+    bool needs_freeing = request != &ompi_request_empty;
+    if (needs_freeing &&
         WEFT_UNLIKELY(request->req_free != weft_request_free || request->req_persistent ||
                       request->req_status.MPI_ERROR != MPI_SUCCESS)) {
         return original.req_wait(handle, status);
@@ -48,7 +49,7 @@ static inline int collect(ompi_request_t **handle, ompi_status_public_t *status,
         OMPI_COPY_STATUS(status, request->req_status, false);
     }
     *handle = MPI_REQUEST_NULL;
-    if (is_ours) {
+    if (needs_freeing) {
         weft_request_release(weft_request_of(request), threaded);
     }
     return MPI_SUCCESS;

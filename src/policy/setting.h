@@ -7,6 +7,8 @@
 #define WEFT_SETTING_PREFIX "mtl_weft_"
 #define WEFT_SETTING_COUNT 21
 #define WEFT_MAX_STOCK_NAMES 2
+#define WEFT_GIB (UINT64_C(1) << 30)
+#define WEFT_TIB (UINT64_C(1) << 40)
 
 enum weft_setting_kind {
     WEFT_SETTING_NUMBER,
@@ -20,8 +22,9 @@ enum weft_setting_kind {
 };
 
 struct weft_setting {
-    const char *name; /* without the prefix */
-    size_t offset;    /* in struct weft_settings */
+    const char *name;      /* without the prefix */
+    const char *full_name; /* as users type it */
+    size_t offset;         /* in struct weft_settings */
     enum weft_setting_kind kind;
     int level; /* as in ompi_info: 1 to 3 for users, 4 to 6 for tuners */
     const char *default_text;
@@ -47,6 +50,9 @@ struct weft_text weft_setting_format(const struct weft_setting *setting,
                                      const struct weft_settings *settings);
 /* The unit and the range, such as "bytes, from 4k to 4m". */
 struct weft_text weft_setting_range(const struct weft_setting *setting);
+
+/* Fails, suggesting the nearest, if `name` is meant for Weft and is not a setting's. */
+bool weft_setting_check_name(const char *name, struct weft_error *error);
 
 /* One MCA parameter that the user set, for Weft or for anything else. */
 struct weft_assignment {

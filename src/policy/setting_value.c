@@ -1,5 +1,5 @@
 /* One setting's value, to and from text. Case, spaces, quotes and units are taken as people type
- * them. Nothing here depends on the locale, which belongs to the program. */
+ * them. Numbers are read without the locale, which belongs to the program. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,16 +19,12 @@ struct word {
     uint64_t value;
 };
 
-#define KIB (UINT64_C(1) << 10)
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-#define TIB (UINT64_C(1) << 40)
-
-static const struct word number_units[] = {{"", 1}, {"k", KIB}, {0}};
-static const struct word byte_units[] = {{"t", TIB},   {"g", GIB},   {"m", MIB},   {"k", KIB},
-                                         {"", 1},      {"tb", TIB},  {"gb", GIB},  {"mb", MIB},
-                                         {"kb", KIB},  {"b", 1},     {"tib", TIB}, {"gib", GIB},
-                                         {"mib", MIB}, {"kib", KIB}, {"bytes", 1}, {0}};
+static const struct word number_units[] = {{"", 1}, {"k", WEFT_KIB}, {0}};
+static const struct word byte_units[] = {
+    {"t", WEFT_TIB},   {"g", WEFT_GIB},   {"m", WEFT_MIB},   {"k", WEFT_KIB},
+    {"", 1},           {"tb", WEFT_TIB},  {"gb", WEFT_GIB},  {"mb", WEFT_MIB},
+    {"kb", WEFT_KIB},  {"b", 1},          {"tib", WEFT_TIB}, {"gib", WEFT_GIB},
+    {"mib", WEFT_MIB}, {"kib", WEFT_KIB}, {"bytes", 1},      {0}};
 static const struct word microsecond_units[] = {
     {"", 1},      {"us", 1},      {"µs", 1},      {"usec", 1},      {"microseconds", 1},
     {"ms", 1000}, {"msec", 1000}, {"s", 1000000}, {"sec", 1000000}, {0}};
@@ -71,8 +67,7 @@ static bool look_up(const struct word *words, const char *text, uint64_t *value)
     return false;
 }
 
-/* Drops a trailing comment, which Open MPI leaves in a value from a file, then spaces and quotes.
- */
+/* Drops spaces, quotes, and the comment that Open MPI leaves in a value from a file. */
 static char *trim(char *text)
 {
     text += strspn(text, SPACES_AND_QUOTES);

@@ -4,10 +4,10 @@
 #include "weft/wire.h"
 
 #define SETTING(field, setting_kind, setting_level, default_value)                                 \
-    .name = #field, .offset = offsetof(struct weft_settings, field),                               \
-    .kind = WEFT_SETTING_##setting_kind, .level = (setting_level), .default_text = (default_value)
+    .name = #field, .full_name = WEFT_SETTING_PREFIX #field,                                       \
+    .offset = offsetof(struct weft_settings, field), .kind = WEFT_SETTING_##setting_kind,          \
+    .level = (setting_level), .default_text = (default_value)
 
-#define TEBIBYTE (UINT64_C(1) << 40)
 #define SECOND_IN_MICROSECONDS UINT64_C(1000000)
 #define WEEK_IN_SECONDS UINT64_C(604800)
 
@@ -38,10 +38,10 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
     {SETTING(ofi_eager_limit, BYTES, 4, "0"), .maximum = WEFT_MAX_EAGER_LIMIT,
      .description = "Largest message that the ofi lane sends before its receive is posted; 0 "
                     "follows the performance model."},
-    {SETTING(multi_rail_threshold, BYTES, 4, "0"), .maximum = TEBIBYTE,
+    {SETTING(multi_rail_threshold, BYTES, 4, "0"), .maximum = WEFT_TIB,
      .description = "Size from which a message is striped over all rails; 0 follows the "
                     "performance model."},
-    {SETTING(unexpected_budget, BYTES, 4, "32m"), .maximum = TEBIBYTE,
+    {SETTING(unexpected_budget, BYTES, 4, "32m"), .maximum = WEFT_TIB,
      .description = "Memory that a process grants its peers for messages that it has not yet "
                     "received, beyond a small window each. Past it, senders are slowed."},
     {SETTING(coalesce_deadline, MICROSECONDS, 5, "500"), .maximum = SECOND_IN_MICROSECONDS,
@@ -81,7 +81,7 @@ void weft_settings_release(struct weft_settings *settings)
     for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
         const struct weft_setting *setting = &weft_setting_table[index];
         struct weft_error unused;
-        weft_setting_parse(setting, setting->name, setting->default_text, settings, &unused);
+        weft_setting_parse(setting, setting->full_name, setting->default_text, settings, &unused);
     }
 }
 

@@ -1,13 +1,10 @@
-/* From all the MCA parameters that a user set to Weft's settings: which name wins, which names are
- * mistakes, and how an include list and an exclude list go together. */
-#include <ctype.h>
+/* From all the MCA parameters that a user set to Weft's settings: which name wins, and how
+ * an include list and an exclude list go together. */
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "policy/setting.h"
-
-#define LONGEST_NAME 64
 
 struct reading {
     struct weft_settings *settings;
@@ -16,77 +13,11 @@ struct reading {
     struct weft_error *error;
 };
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static bool is_name_of(const struct weft_setting *setting, const char *name)
-{
-    size_t prefix_length = strlen(WEFT_SETTING_PREFIX);
-    return strncmp(name, WEFT_SETTING_PREFIX, prefix_length) == 0 &&
-           strcmp(name + prefix_length, setting->name) == 0;
-}
-
-/* Edits that turn the start of `typed` into `name`, which is shorter than LONGEST_NAME. */
-static size_t edit_distance(const char *typed, const char *name)
-{
-    size_t length = strlen(name);
-    size_t row[LONGEST_NAME];
-    for (size_t column = 0; column < LONGEST_NAME; column++) {
-        row[column] = column;
-    }
-    for (size_t line = 0; typed[line] != '\0' && line < LONGEST_NAME; line++) {
-        size_t diagonal = row[0]++;
-        for (size_t column = 1; column <= length; column++) {
-            size_t replace = diagonal + (tolower((unsigned char)typed[line]) != name[column - 1]);
-            diagonal = row[column];
-            row[column] = weft_min(replace, weft_min(row[column], row[column - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-static const struct weft_setting *nearest_setting(const char *typed)
-{
-    const struct weft_setting *nearest = weft_setting_table;
-    size_t least = SIZE_MAX;
-    for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
-        const struct weft_setting *setting = &weft_setting_table[index];
-        /* A name that was only cut short is nearer than any number of edits suggests. */
-        size_t distance =
-            strcasestr(setting->name, typed) != NULL ? 1 : 2 * edit_distance(typed, setting->name);
-        if (distance < least) {
-            least = distance;
-            nearest = setting;
-        }
-    }
-    return nearest;
-}
-
-static bool check_name(const char *name, struct weft_error *error)
-{
-    const char *prefix = has_prefix(name, "weft_") ? "weft_" : WEFT_SETTING_PREFIX;
-    /* Most components have a priority, and people raise it by habit. Weft wins by being named. */
-    if (!has_prefix(name, prefix) || strcmp(name, WEFT_SETTING_PREFIX "priority") == 0) {
-        return true;
-    }
-    for (size_t index = 0; index < WEFT_SETTING_COUNT; index++) {
-        if (is_name_of(&weft_setting_table[index], name)) {
-            return true;
-        }
-    }
-    return weft_error_set(error,
-                          "there is no parameter %.200s: did you mean " WEFT_SETTING_PREFIX
-                          "%s? `ompi_info --param mtl weft --level 9` lists them all",
-                          name, nearest_setting(name + strlen(prefix))->name);
-}
-
 static const struct weft_assignment *find_own(const struct reading *reading,
                                               const struct weft_setting *setting)
 {
     for (size_t index = 0; index < reading->count; index++) {
-        if (is_name_of(setting, reading->given[index].name)) {
+        if (strcmp(setting->full_name, reading->given[index].name) == 0) {
             return &reading->given[index];
         }
     }
@@ -128,7 +59,7 @@ static const char *list_of(const struct reading *reading, const struct weft_sett
 static bool set_list(const struct reading *reading, const struct weft_setting *setting,
                      const char *list)
 {
-    return weft_setting_parse(setting, setting->name, list, reading->settings, reading->error);
+    return weft_setting_parse(setting, setting->full_name, list, reading->settings, reading->error);
 }
 
 /* The first entry of one list that is also in the other, or NULL. It ends at a comma. */
@@ -155,9 +86,8 @@ static bool reconcile_lists(const struct reading *reading, const struct weft_set
     const char *included = list_of(reading, include);
     const char *excluded = list_of(reading, exclude);
     if (*excluded == '^') {
-        return weft_error_set(reading->error,
-                              WEFT_SETTING_PREFIX "%s already excludes what it lists: drop the ^",
-                              exclude->name);
+        return weft_error_set(reading->error, "%s already excludes what it lists: drop the ^",
+                              exclude->full_name);
     }
     if (*included == '^') {
         char both[2 * sizeof(struct weft_text)];
@@ -167,9 +97,8 @@ static bool reconcile_lists(const struct reading *reading, const struct weft_set
     const char *entry = common_entry(included, excluded);
     return entry == NULL ||
            weft_error_set(reading->error,
-                          "%.*s is in both " WEFT_SETTING_PREFIX "%s and " WEFT_SETTING_PREFIX
-                          "%s: take it out of one, or set that one to ''",
-                          (int)strcspn(entry, ","), entry, include->name, exclude->name);
+                          "%.*s is in both %s and %s: take it out of one, or set that one to ''",
+                          (int)strcspn(entry, ","), entry, include->full_name, exclude->full_name);
 }
 
 /* Either of Weft's lists sets both stock lists aside. Among those, as in mtl/ofi, an include list
@@ -192,7 +121,7 @@ static bool read_lists(const struct reading *reading, const struct weft_setting 
 static bool read_all(const struct reading *reading)
 {
     for (size_t index = 0; index < reading->count; index++) {
-        if (!check_name(reading->given[index].name, reading->error)) {
+        if (!weft_setting_check_name(reading->given[index].name, reading->error)) {
             return false;
         }
     }

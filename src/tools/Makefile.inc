@@ -1,6 +1,7 @@
 # weft-info is built from the component's own code, so that what it says is what a job does.
 bin_PROGRAMS += weft-info
 weft_info_SOURCES = \
+    src/mtl/assignments.c \
     src/mtl/parameters.c \
     src/mtl/standalone.c \
     src/mtl/standalone.h \

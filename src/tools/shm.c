@@ -37,8 +37,8 @@ void report_shm(const struct weft_settings *settings)
     struct weft_error error = {"mtl_weft_cross_process_copy is off"};
     bool can_read = settings->cross_process_copy && try_copy(WEFT_CROSS_READ, &error);
     bool can_write = can_read && try_copy(WEFT_CROSS_WRITE, &error);
-    const char *large = can_write  ? "rendezvous, copied once by both ends"
-                        : can_read ? "rendezvous, copied once by the receiver"
+    const char *large = can_write  ? "rendezvous, copied by both ends or relayed"
+                        : can_read ? "rendezvous, copied by the receiver or relayed"
                                    : "rendezvous through shared memory";
 
     report_section("shm", "The shm lane");

@@ -84,11 +84,9 @@ static void report_parameters(const struct weft_settings *settings, const char *
     report_table("settings", columns);
     for (size_t index = 0; index < WEFT_SETTING_COUNT && problem == NULL; index++) {
         const struct weft_setting *setting = &weft_setting_table[index];
-        char name[128];
-        snprintf(name, sizeof(name), WEFT_SETTING_PREFIX "%s", setting->name);
         struct weft_text value = weft_setting_format(setting, settings);
         struct weft_text range = weft_setting_range(setting);
-        report_row((struct report_value[]){TEXT(name), TEXT(value.text),
+        report_row((struct report_value[]){TEXT(setting->full_name), TEXT(value.text),
                                            TEXT(setting->default_text), TEXT(range.text),
                                            NUMBER(setting->level), TEXT(setting->description)});
     }
