@@ -64,6 +64,7 @@ shm_sources = \
     src/lane/shm/segment.h \
     src/lane/shm/shared_copy.c \
     src/lane/shm/state.h \
+    src/lane/shm/sleep.c \
     src/lane/shm/sweep.c \
     src/lane/shm/write.c
 

@@ -48,5 +48,33 @@ START_TEST(one_interruption_does_not_unseat_the_leader)
 }
 END_TEST
 
+/* As a shared copy between distant cores: slower at first, and a fifth quicker after 20 turns. */
+START_TEST(a_way_that_warms_up_slowly_takes_the_lead)
+{
+    struct weft_contest contest = {0};
+    uint32_t coldness = 1200;
+    for (int turn = 0; turn < 48; turn++) {
+        bool way = weft_contest_pick(&contest);
+        coldness = way ? coldness - coldness / 8 : 1200;
+        weft_contest_record(&contest, way, way ? 1150 + coldness : 1400);
+    }
+    ck_assert(contest.leader);
+}
+END_TEST
+
+START_TEST(a_hopeless_trial_ends_early)
+{
+    struct weft_contest contest = {0};
+    int ones = 0;
+    for (int turn = 0; turn < 40; turn++) {
+        bool way = weft_contest_pick(&contest);
+        weft_contest_record(&contest, way, way ? 1500 : 1000);
+        ones += way;
+    }
+    ck_assert_int_eq(ones, 3);
+}
+END_TEST
+
 UNIT_SUITE("contest", the_cheaper_way_does_nearly_all_the_work_as_costs_change,
-           one_interruption_does_not_unseat_the_leader)
+           one_interruption_does_not_unseat_the_leader, a_way_that_warms_up_slowly_takes_the_lead,
+           a_hopeless_trial_ends_early)

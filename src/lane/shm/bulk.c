@@ -50,11 +50,16 @@ void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer)
     free(offer);
 }
 
-/* One for each factor of four in length, from 512 KiB down and from 8 MiB up. */
-static struct weft_contest *contest_for(const struct weft_shm_transfer *fetch)
+/* There is one for each factor of four in length, from 512 KiB down and from 8 MiB up, and for
+ * messages that come alone or in a stream. One that has not been used begins where the last was. */
+static struct weft_contest *contest_for(struct weft_shm_link *link, size_t length)
 {
-    unsigned bits = 64 - (unsigned)__builtin_clzll(fetch->help.length / (256 * WEFT_KIB) | 1);
-    return &fetch->link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)];
+    unsigned bits = 64 - (unsigned)__builtin_clzll(length / (256 * WEFT_KIB) | 1);
+    struct weft_contest *contest =
+        &link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][link->timed_fetches != 0];
+    weft_contest_suggest(contest, link->last_leader);
+    link->last_leader = contest->leader;
+    return contest;
 }
 
 /* If there is no room for it, the receiver copies everything. */
@@ -83,7 +88,9 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
     fetch->board = &fetch->own_board;
     if (shm->free_board_count != 0) {
         help->board = shm->free_boards[--shm->free_board_count];
-        help->is_relay = !weft_contest_pick(contest_for(fetch));
+        fetch->contest = contest_for(fetch->link, help->length);
+        fetch->link->timed_fetches++;
+        help->is_relay = !weft_contest_pick(fetch->contest);
         fetch->board = &shm->segment->boards[help->board];
         shm->fetch_on_board[help->board] = fetch;
     }
@@ -115,9 +122,9 @@ static void record_speed(struct weft_shm_transfer *fetch)
     uint64_t now = weft_clock_now();
     uint64_t elapsed = now - weft_max(fetch->start, fetch->link->last_fetched);
     fetch->link->last_fetched = now;
+    fetch->link->timed_fetches--;
     uint64_t cost = elapsed * WEFT_MIB / fetch->help.length;
-    weft_contest_record(contest_for(fetch), !fetch->help.is_relay,
-                        weft_min(cost + 1, UINT32_MAX / 2));
+    weft_contest_record(fetch->contest, !fetch->help.is_relay, weft_min(cost + 1, UINT32_MAX / 2));
 }
 
 static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,

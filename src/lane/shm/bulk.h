@@ -19,10 +19,11 @@ struct weft_shm_transfer {
     struct weft_transfer *transfer;
     struct weft_help help; /* the invitation, with the other end's address in it */
     struct weft_board *board;
-    size_t relayed;    /* bytes from the front that have passed through the queue */
-    size_t unread;     /* where the part that the receiver has read for itself begins */
-    uint64_t start;    /* of a fetch */
-    bool has_the_rest; /* the receiver of a relay has claimed it */
+    struct weft_contest *contest; /* that chose a fetch's way, unless it has its own board */
+    size_t relayed;               /* bytes from the front that have passed through the queue */
+    size_t unread;                /* where the part that the receiver has read for itself begins */
+    uint64_t start;               /* of a fetch */
+    bool has_the_rest;            /* the receiver of a relay has claimed it */
 };
 
 /* What a relayed slot has in place of a header. */

@@ -58,9 +58,11 @@ struct weft_shm_link {
     struct weft_list refused_entry;
     struct weft_list entry;
     uint64_t last_relayed; /* from the peer */
-    uint64_t full_since;   /* when a relay to it first found no room, or 0 */
+    uint64_t full_since;   /* when relays to it first found no room; 0 once one finds some */
     uint64_t last_fetched;
-    struct weft_contest contests[WEFT_SIZE_RANGES]; /* way 0 is the relay */
+    int timed_fetches; /* under way */
+    bool last_leader;
+    struct weft_contest contests[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
     struct weft_baton_end baton;
 };
 
@@ -133,6 +135,8 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
 void weft_shm_release(struct weft_lane *lane);
 /* Takes back the ring of a peer that will write no more. False if anything is still unread. */
 bool weft_shm_retire_source(struct weft_shm *shm, const struct weft_shm_link *link);
+
+/* sleep.c */
 enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct weft_sleep *sleep);
 
 /* bulk.c and relay.c */
