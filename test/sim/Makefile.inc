@@ -3,8 +3,11 @@
 sim_sources = $(allocation_sources) \
     test/sim/calls.c \
     test/sim/lane.c \
+    test/sim/lane.h \
     test/sim/model.c \
+    test/sim/packets.c \
     test/sim/sim.h \
+    test/sim/transfers.c \
     test/sim/world.c
 sim_ldflags = -Wl,--wrap=weft_log
 

@@ -201,7 +201,7 @@ void sim_send(struct sim_rank *rank, struct sim_call call)
     if (call.peer == rank->number) {
         sim_model_loop_back(operation->message);
     }
-    if (!call.streamed && !send->synchronous && random_percent(&sim.random, 80) &&
+    if (!call.streamed && !send->synchronous && sim_chance(80) &&
         weft_engine_try_send(rank->engine, peer, send->envelope, operation->bytes, call.length,
                              send->blocking)) {
         send->operation.outcome = WEFT_SUCCEEDED;
@@ -279,7 +279,7 @@ void sim_cancel(struct sim_rank *rank, uint64_t percent)
 {
     WEFT_LIST_FOR_EACH (entry, &rank->operations) {
         struct operation *operation = WEFT_CONTAINER(entry, struct operation, entry);
-        if (operation->is_send || !random_percent(&sim.random, percent)) {
+        if (operation->is_send || !sim_chance(percent)) {
             continue;
         }
         bool cancelled = weft_engine_cancel(rank->engine, &operation->receive);

@@ -36,11 +36,6 @@ static uint64_t below(uint64_t limit)
     return random_below(&sim.random, limit);
 }
 
-static bool chance(uint64_t percent)
-{
-    return random_percent(&sim.random, percent);
-}
-
 #define ONE_OF(...) RANDOM_CHOICE(&sim.random, ((const uint64_t[]){__VA_ARGS__}))
 
 /* Braces would leave the order of the random draws to the compiler. */
@@ -57,7 +52,7 @@ static struct sim_lane_traits random_traits(bool is_network, bool large)
     traits.refuse_send_percent = ONE_OF(0, 0, 10, 60);
     traits.refuse_transfer_percent = ONE_OF(0, 0, 30, 100);
     traits.fail_fetch_percent = ONE_OF(0, 0, 30);
-    traits.reports_offer_taken = chance(50);
+    traits.reports_offer_taken = sim_chance(50);
     if (is_network) {
         traits.hold_percent = ONE_OF(0, 50, 100);
         traits.stage_percent = ONE_OF(0, 30, 100);
@@ -69,10 +64,10 @@ static struct sim_plan random_plan(uint64_t seed)
 {
     sim.random = seed;
     struct sim_plan plan = sim_plain_plan(2 + (int)below(4));
-    bool large = chance(30);
+    bool large = sim_chance(30);
     plan.seed = seed;
     plan.ranks_per_host = 1 + (int)below((uint64_t)plan.ranks);
-    plan.helper = chance(50);
+    plan.helper = sim_chance(50);
     plan.settings.progress_event_count = ONE_OF(1, 2, 5, 100);
     plan.settings.unexpected_budget = ONE_OF(0, 0, 200000, WEFT_MIB, 32 * WEFT_MIB);
     plan.settings.coalesce_deadline = ONE_OF(0, 500, 500);
@@ -80,7 +75,7 @@ static struct sim_plan random_plan(uint64_t seed)
     plan.traits[WEFT_LANE_SHM] = random_traits(false, large);
     plan.traits[WEFT_LANE_OFI] = random_traits(true, large);
     habits.longest = large ? 150000 : ONE_OF(300, 6000, 6000, 20000);
-    habits.floods = large && chance(70);
+    habits.floods = large && sim_chance(70);
     if (habits.floods) {
         plan.settings.unexpected_budget = ONE_OF(0, 200000, WEFT_MIB);
     }
@@ -97,11 +92,11 @@ static struct sim_plan random_plan(uint64_t seed)
 static size_t random_length(void)
 {
     const struct sim_lane_traits *traits = &sim.plan.traits[ONE_OF(WEFT_LANE_SHM, WEFT_LANE_OFI)];
-    if (habits.floods && chance(70)) {
+    if (habits.floods && sim_chance(70)) {
         size_t limit = sim.plan.traits[sim_lane_between(0, 1)].eager_limit;
         return limit - below(limit / 2);
     }
-    if (chance(30)) {
+    if (sim_chance(30)) {
         size_t threshold = ONE_OF(0, traits->packet_limit, traits->fragment_size,
                                   traits->eager_limit, traits->head_start, 4096);
         return weft_max(threshold + below(3), 1) - 1;
@@ -111,16 +106,16 @@ static size_t random_length(void)
 
 static struct sim_call random_call(void)
 {
-    struct sim_call call = {.mode = chance(30) ? SIM_BLOCKING : SIM_NONBLOCKING};
+    struct sim_call call = {.mode = sim_chance(30) ? SIM_BLOCKING : SIM_NONBLOCKING};
     call.peer = (int)below((uint64_t)sim.plan.ranks);
-    call.context = chance(80) ? 0 : (int)below(SIM_CONTEXTS);
+    call.context = sim_chance(80) ? 0 : (int)below(SIM_CONTEXTS);
     call.tag = (int32_t)below(habits.tags);
-    if (chance(10)) {
-        call.tag = chance(50) ? -2 - call.tag : INT32_MAX - call.tag;
+    if (sim_chance(10)) {
+        call.tag = sim_chance(50) ? -2 - call.tag : INT32_MAX - call.tag;
     }
     call.length = random_length();
-    call.streamed = chance(habits.stream_percent);
-    if (chance(habits.synchronous_percent)) {
+    call.streamed = sim_chance(habits.stream_percent);
+    if (sim_chance(habits.synchronous_percent)) {
         call.mode = SIM_SYNCHRONOUS;
     }
     return call;
@@ -130,20 +125,20 @@ static struct sim_call random_call(void)
 static struct sim_call random_receive(const struct sim_rank *rank)
 {
     struct sim_call call = random_call();
-    if (!weft_list_is_empty(&rank->unexpected) && chance(50)) {
+    if (!weft_list_is_empty(&rank->unexpected) && sim_chance(50)) {
         const struct sim_message *message =
             WEFT_CONTAINER(rank->unexpected.previous, struct sim_message, link);
         call.peer = message->sender;
         call.context = message->context;
         call.tag = message->tag;
-        call.length = chance(80) ? message->length : below(message->length);
-    } else if (chance(50)) {
+        call.length = sim_chance(80) ? message->length : below(message->length);
+    } else if (sim_chance(50)) {
         call.length = habits.longest;
     }
-    if (chance(habits.wildcard_percent)) {
+    if (sim_chance(habits.wildcard_percent)) {
         call.peer = WEFT_ANY_SOURCE;
     }
-    if (chance(habits.wildcard_percent)) {
+    if (sim_chance(habits.wildcard_percent)) {
         call.tag = WEFT_ANY_TAG;
     }
     return call;
@@ -173,7 +168,7 @@ static void take_random_step(void)
         below(habits.send_weight + habits.receive_weight + habits.progress_weight + rare_weight);
     if (choice < habits.send_weight) {
         struct sim_call call = random_call();
-        if (habits.floods && chance(80)) {
+        if (habits.floods && sim_chance(80)) {
             rank = &sim.ranks[1];
             call.peer = 0;
         }
@@ -191,10 +186,10 @@ static void take_random_step(void)
 
 static void plan_accident(uint64_t steps)
 {
-    if (chance(12)) {
+    if (sim_chance(12)) {
         allocations.refuse_from = allocations.attempts + below(steps / 3);
-        allocations.refuse_until = chance(50) ? UINT64_MAX : allocations.refuse_from + 1;
-    } else if (chance(8)) {
+        allocations.refuse_until = sim_chance(50) ? UINT64_MAX : allocations.refuse_from + 1;
+    } else if (sim_chance(8)) {
         struct sim_rank *rank = &sim.ranks[below((uint64_t)sim.plan.ranks)];
         rank->broken_at = sim.now + below(steps * 3 * WEFT_MICROSECOND);
     }
@@ -233,7 +228,7 @@ static void run_seed(uint64_t seed)
     for (; steps > 0; steps--) {
         take_random_step();
     }
-    if (chance(50)) {
+    if (sim_chance(50)) {
         sim_wait("every eager send has ended, with no new receive", has_delivered_everything);
     }
     sim_wait("every message is matched", receive_what_is_left);

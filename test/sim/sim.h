@@ -2,7 +2,7 @@
  * allocator that all follow one seed.
  *
  *   world.c    makes and ends the job, and moves time
- *   lane.c     the network; holds the engine to its side of weft/lane.h
+ *   lane.c     with packets.c and transfers.c, the network; holds the engine to weft/lane.h
  *   model.c    says, with plain lists, which message each receive must get
  *   calls.c    makes each engine call, and compares every result with the model */
 #ifndef WEFT_SIM_H
@@ -92,8 +92,7 @@ struct sim_rank {
     size_t bytes_to_self;
 };
 
-/* How often rare things happened, over all seeds: a run in which one never did proves too little.
- */
+/* How often rare things happened, over all seeds. A run that missed one proves too little. */
 #define SIM_TALLIES(ENTRY)                                                                         \
     ENTRY(messages)                                                                                \
     ENTRY(unexpected)                                                                              \
@@ -124,6 +123,7 @@ struct sim_world {
     uint64_t logged; /* messages that the engines have written */
     char last_log[4096];
     uint64_t failures; /* of engines */
+    uint64_t offers;   /* so far; it numbers their tickets */
     uint64_t open_eager_sends;
     uint64_t envelopes_on_their_way;
     struct weft_list messages;
@@ -139,6 +139,8 @@ _Noreturn void sim_fail(const char *file, int line, const char *format, ...) WEF
 void sim_trace(const char *format, ...) WEFT_PRINTF(1);
 #define SIM_REQUIRE(condition, ...)                                                                \
     ((condition) ? (void)0 : sim_fail(__FILE__, __LINE__, __VA_ARGS__))
+
+bool sim_chance(uint64_t percent);
 
 /* A prompt and faultless network, with the default settings. */
 struct sim_plan sim_plain_plan(int ranks);
@@ -157,7 +159,7 @@ bool sim_has_failed(const struct sim_rank *rank);
 /* If the engine has failed: requires a cause and one message, and breaks the other ranks. */
 void sim_notice_failure(struct sim_rank *failed);
 
-/* lane.c */
+/* lane.c and packets.c */
 
 struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind);
 /* Whether a rank that slept on its lanes would be woken by now. */

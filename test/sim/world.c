@@ -7,8 +7,7 @@
 #include "sim.h"
 
 enum {
-    /* Rounds in which nothing moves, while the clock runs ever faster, before it counts as a hang.
-     */
+    /* So many rounds in which nothing moves, while the clock runs ever faster, are a hang. */
     MOST_IDLE_ROUNDS = 1000,
     JOB = 7
 };
@@ -71,6 +70,11 @@ void sim_fail(const char *file, int line, const char *format, ...)
     va_end(arguments);
     print_line("%s:%d: %s", file, line, text);
     _Exit(EXIT_FAILURE);
+}
+
+bool sim_chance(uint64_t percent)
+{
+    return percent > 0 && random_percent(&sim.random, percent);
 }
 
 uint64_t sim_name(int number)
@@ -171,6 +175,7 @@ void sim_begin(const struct sim_plan *plan)
     sim.now = WEFT_SECOND;
     sim.logged = 0;
     sim.failures = 0;
+    sim.offers = 0;
     sim.open_eager_sends = 0;
     allocations = (struct allocation_watch){0};
     sim_lane_reset();
@@ -204,7 +209,7 @@ static bool wait_once(struct sim_rank *rank)
         return false;
     }
     rank->asleep_until = 0;
-    bool spinning = random_percent(&sim.random, 50);
+    bool spinning = sim_chance(50);
     if (sim_progress(rank, spinning ? WEFT_CALLER_SPINNING : WEFT_CALLER_BLOCKED)) {
         return true;
     }
