@@ -28,6 +28,7 @@ include test/sim/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/provider/Makefile.inc
+include test/accelerator/Makefile.inc
 include test/bench/Makefile.inc
 endif
 

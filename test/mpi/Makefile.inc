@@ -56,6 +56,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/floods.c \
     test/mpi/cases/seccomp.c \
     test/mpi/cases/failures.c \
+    test/mpi/cases/devices.c \
     test/mpi/cases/dynamic.c \
     test/mpi/cases/windows.c \
     test/mpi/cases/files.c \

@@ -13,7 +13,7 @@ export CASES=$PROGRAMS/weft-cases # harness/harness.h gives its command line.
 CORE_CASES=(sizes datatypes modes matching probes cancel truncation communicators collectives
     traffic finalize 'cm.*buffered*' -communicators.as_many_as_ob1 '-traffic.soak*')
 LONG_CASES=(huge 'cm.derived*' communicators.as_many_as_ob1 'traffic.soak*')
-REST_OF_MPI_CASES=(dynamic '-dynamic.child*' windows files partitioned)
+REST_OF_MPI_CASES=(dynamic '-dynamic.child*' '-dynamic.separate*' windows files partitioned)
 
 fail() {
     echo "$*" >&2
@@ -25,10 +25,17 @@ skip() {
     exit 77
 }
 
-# mpirun with Weft installed but not named. Tests put more ranks on a host than it has cores.
+# on HOST COMMAND...
+on() {
+    "$SOURCE/test/hosts" --enter "$@"
+}
+
+# mpirun with Weft installed but not named, on $MPIRUN_HOST if that is set. Tests put more ranks on
+# a host than it has cores.
 # Without opal_ in the parameter's name, Open MPI 5 hands the path to PMIx too, which complains.
 mpirun_plain() {
-    "$MPIRUN" --oversubscribe --bind-to none --mca opal_mca_base_component_path "$COMPONENT_PATH" "$@"
+    ${MPIRUN_HOST:+on "$MPIRUN_HOST"} "$MPIRUN" --oversubscribe --bind-to none \
+        --mca opal_mca_base_component_path "$COMPONENT_PATH" "$@"
 }
 
 mpirun_weft() {
@@ -75,6 +82,11 @@ expect_text() {
     if (($# > 2 ? found != ${3-0} : found == 0)); then
         fail "$1 has $found lines matching '$2'; expected ${3-at least 1}"
     fi
+}
+
+# await_text FILE REGEX: the test's time limit ends the wait.
+await_text() {
+    until grep -aqsE -- "$2" "$1"; do sleep 0.01; done
 }
 
 # Run as a script, this is the body of one test: `library.sh FILE COMMAND...`.

@@ -1,9 +1,9 @@
 /*
  * MPI Sessions, which Open MPI has from 5.0: a program that never calls MPI_Init, and so cannot
- * be a case of the harness. `sessions COUNT` opens and closes COUNT of them in turn, and
- * exits with 0 if all went well.
+ * be a case of the harness. `sessions COUNT` opens and closes COUNT of them in turn.
  */
 #include "harness/data.h"
+#include "harness/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -27,10 +27,8 @@ static void use_communicators(MPI_Session session)
     MPI_Comm second = create_from_set(session, "mpi://WORLD", "second");
     MPI_Comm duplicate;
     MPI_Comm_dup(second, &duplicate);
-    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++) {
-        exchange_with_all(second, typical_sizes[i]);
-        exchange_with_all(duplicate, typical_sizes[i]);
-    }
+    exchange_typical_sizes(second);
+    exchange_typical_sizes(duplicate);
     MPI_Comm_free(&duplicate);
     MPI_Comm_free(&second);
     if (own != MPI_COMM_NULL) {
@@ -118,6 +116,16 @@ static void run_session(bool is_last)
     MPI_Session_finalize(&session);
 }
 
+/* When a rank's old connection closes, PMIx 5.0 strikes the rank from any fence that is open, even
+ * one of the next session, which the rank then waits in for ever. So no rank may run ahead. */
+static void await_end_of_all_sessions(int number)
+{
+    if (number == 1)
+        board_open();
+    board_add(0, 1);
+    board_await(0, (long)number * job.size);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
@@ -127,6 +135,8 @@ int main(int argc, char **argv)
     for (int number = 1; number <= count; number++) {
         describe_step("session %d", number);
         run_session(number == count);
+        if (number < count)
+            await_end_of_all_sessions(number);
     }
     return EXIT_SUCCESS;
 }

@@ -10,12 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void exchange_typical_sizes(void)
-{
-    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
-        exchange_with_all(job.comm, typical_sizes[i]);
-}
-
 static void ignore_signal(int number)
 {
     (void)number;
@@ -39,7 +33,7 @@ static void install_handlers(void)
 
 PREPARED_TEST_CASE(signal_handlers_stay_the_programs, 1, NO_COUNTERS, install_handlers)
 {
-    exchange_typical_sizes();
+    exchange_typical_sizes(job.comm);
     sigset_t mask;
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     for (int number = 1; number < NSIG; number++) {
@@ -94,13 +88,12 @@ TEST_CASE(timer_that_interrupts_system_calls, 1, ANY_MPI)
     for (int round = 0; round < 10; round++) {
         if (job.rank == round % job.size)
             spin_seconds(0.005); /* Long enough for the others to fall asleep. */
-        exchange_typical_sizes();
+        exchange_typical_sizes(job.comm);
     }
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
-/* system() and popen() use posix_spawn. A child that calls exit() runs every library's destructor.
- */
+/* system() and popen() use posix_spawn. A child's exit() runs every library's destructor. */
 static void run_children(void)
 {
     pid_t children[2];

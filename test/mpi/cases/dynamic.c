@@ -2,12 +2,12 @@
 #include "../harness/data.h"
 #include "../harness/process.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static void use_and_disconnect(MPI_Comm *bridge, bool is_high)
 {
-    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
-        exchange_with_all(*bridge, typical_sizes[i]);
+    exchange_typical_sizes(*bridge);
     MPI_Comm merged;
     MPI_Intercomm_merge(*bridge, is_high, &merged);
     exchange_with_all(merged, 3001);
@@ -15,9 +15,9 @@ static void use_and_disconnect(MPI_Comm *bridge, bool is_high)
     MPI_Comm_disconnect(bridge);
 }
 
-static MPI_Comm spawn(char *child_case, int count)
+static void spawn_and_disconnect(int count)
 {
-    char *arguments[] = {"--ob1", child_case, NULL};
+    char *arguments[] = {"--ob1", "dynamic.child_of_spawn", NULL};
     const char *host = getenv("SPAWN_HOST");
     MPI_Info placement;
     MPI_Info_create(&placement);
@@ -27,17 +27,20 @@ static MPI_Comm spawn(char *child_case, int count)
     MPI_Comm_spawn(job.program, &arguments[job.uses_weft], count, placement, 0, job.comm, &children,
                    MPI_ERRCODES_IGNORE);
     MPI_Info_free(&placement);
-    return children;
+    use_and_disconnect(&children, false);
 }
 
-/* The second children come after the first have disconnected, and may reuse their numbers. */
-TEST_CASE(spawn_twice, 1, ANY_MPI)
+TEST_CASE(spawn_two_children, 1, ANY_MPI)
 {
-    for (int count = 2; count > 0; count--) {
-        MPI_Comm children = spawn("dynamic.child_of_spawn", count);
-        use_and_disconnect(&children, false);
-        exchange_with_all(job.comm, 3001);
-    }
+    spawn_and_disconnect(2);
+    exchange_with_all(job.comm, 3001);
+}
+
+/* These children come after the first have disconnected, and may reuse their numbers. */
+TEST_CASE(spawn_again, 1, ANY_MPI)
+{
+    spawn_and_disconnect(1);
+    exchange_with_all(job.comm, 3001);
 }
 
 /* Weft notices that a peer has ended only as it polls, a second or two later. */
@@ -48,8 +51,7 @@ TEST_CASE(ended_children_leave_no_descriptors, 1, WEFT_ONLY)
     };
     long after_first = 0;
     for (int i = 0; i < SPAWN_COUNT; i++) {
-        MPI_Comm children = spawn("dynamic.child_of_spawn", 1);
-        use_and_disconnect(&children, false);
+        spawn_and_disconnect(1);
         if (i == 0)
             after_first = count_descriptors();
     }
@@ -83,4 +85,30 @@ TEST_CASE(connect_and_accept, 2, ANY_MPI)
         MPI_Close_port(port);
     MPI_Comm_free(&side);
     exchange_with_all(job.comm, 3001);
+}
+
+/* This case and the next run in separate jobs, which pass the port's name in a file. */
+TEST_CASE(separate_server, 1, ANY_MPI)
+{
+    char port[MPI_MAX_PORT_NAME] = "";
+    if (job.rank == 0) {
+        MPI_Open_port(MPI_INFO_NULL, port);
+        FILE *file = fopen("port", "w");
+        CHECK(file != NULL && fputs(port, file) >= 0 && fclose(file) == 0);
+    }
+    MPI_Comm bridge;
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, job.comm, &bridge);
+    use_and_disconnect(&bridge, true);
+    if (job.rank == 0)
+        MPI_Close_port(port);
+}
+
+TEST_CASE(separate_client, 1, ANY_MPI)
+{
+    char port[MPI_MAX_PORT_NAME] = "";
+    FILE *file = fopen("port", "r");
+    CHECK(file != NULL && fgets(port, sizeof port, file) != NULL && fclose(file) == 0);
+    MPI_Comm bridge;
+    MPI_Comm_connect(port, MPI_INFO_NULL, 0, job.comm, &bridge);
+    use_and_disconnect(&bridge, false);
 }

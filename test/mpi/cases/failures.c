@@ -1,10 +1,8 @@
-/* Jobs that are meant to end badly. jobs/accidents.sh checks how they end. */
+/* Jobs that are meant to end badly. jobs/failures.sh checks how they end. */
 #include "../harness/data.h"
 #include "../harness/process.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,12 +10,9 @@
 /* Rank 1 is killed after $KILL_AFTER_MILLISECONDS, be it in MPI_Init or later. */
 static void arrange_death(void)
 {
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    const char *delay = getenv("KILL_AFTER_MILLISECONDS");
-    CHECK(rank != NULL && delay != NULL);
-    if (strcmp(rank, "1") != 0)
+    if (read_variable("OMPI_COMM_WORLD_RANK") != 1)
         return;
-    long milliseconds = strtol(delay, NULL, 10);
+    long milliseconds = (long)read_variable("KILL_AFTER_MILLISECONDS");
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     struct itimerspec when = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000000}};
     timer_t timer;
@@ -43,8 +38,7 @@ TEST_CASE(no_descriptor_left, 2, WEFT_ONLY | STARTS_JOB)
         while (dup(STDERR_FILENO) >= 0) {
         }
     }
-    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
-        exchange_with_all(job.comm, typical_sizes[i]);
+    exchange_typical_sizes(job.comm);
 }
 
 TEST_CASE(no_memory_left, 2, WEFT_ONLY)

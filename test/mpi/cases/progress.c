@@ -10,13 +10,6 @@ enum {
     END_TAG
 };
 
-static long event_count_of_this_job(void)
-{
-    const char *text = getenv("OMPI_MCA_mtl_weft_progress_event_count");
-    CHECK(text != NULL);
-    return strtol(text, NULL, 10);
-}
-
 /* The messages of all other ranks wait at rank 0, which is outside MPI until they are sent. */
 TEST_CASE(one_call_completes_at_most_the_event_count, 2, WEFT_ONLY)
 {
@@ -47,7 +40,7 @@ TEST_CASE(one_call_completes_at_most_the_event_count, 2, WEFT_ONLY)
     board_await(SENT, TOTAL);
     for (int left = TOTAL, done = 0; left > 0; left -= done) {
         MPI_Testsome(TOTAL, requests, &done, indices, MPI_STATUSES_IGNORE);
-        CHECK_RANGE(done, 0, event_count_of_this_job());
+        CHECK_RANGE(done, 0, read_variable("OMPI_MCA_mtl_weft_progress_event_count"));
     }
     for (int i = 0; i < TOTAL; i++)
         CHECK_EQUAL(values[i], i);

@@ -10,19 +10,6 @@
 const size_t typical_sizes[TYPICAL_SIZE_COUNT] = {
     0, 7, 250, 3001, 20 * KIB + 3, 150 * KIB + 5, LARGEST_TYPICAL_SIZE};
 
-uint64_t random_next(uint64_t *state)
-{
-    *state += GOLDEN_RATIO;
-    uint64_t value = (*state ^ (*state >> 31)) * GOLDEN_RATIO;
-    value = (value ^ (value >> 29)) * GOLDEN_RATIO;
-    return value ^ (value >> 32);
-}
-
-size_t random_below(uint64_t *state, size_t limit)
-{
-    return random_next(state) % limit;
-}
-
 size_t random_size(uint64_t *state, size_t limit)
 {
     size_t bits = 64 - (size_t)__builtin_clzll(limit | 1);
@@ -184,4 +171,10 @@ void exchange_with_all(MPI_Comm comm, size_t size)
     free(incoming);
     free(requests);
     free(outgoing);
+}
+
+void exchange_typical_sizes(MPI_Comm comm)
+{
+    for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)
+        exchange_with_all(comm, typical_sizes[i]);
 }

@@ -2,6 +2,7 @@
 #ifndef WEFT_TEST_DATA_H
 #define WEFT_TEST_DATA_H
 
+#include "../../unit/random.h"
 #include "harness.h"
 
 /* Fresh memory is filled with this, so that a byte written by mistake shows. */
@@ -12,8 +13,6 @@
 extern const size_t typical_sizes[TYPICAL_SIZE_COUNT];
 #define LARGEST_TYPICAL_SIZE (MIB + 77)
 
-uint64_t random_next(uint64_t *state);
-size_t random_below(uint64_t *state, size_t limit);
 /* A size up to `limit`, with every order of magnitude as likely. */
 size_t random_size(uint64_t *state, size_t limit);
 
@@ -48,5 +47,6 @@ void finish_all(struct operation *operations, int count);
 
 /* Every rank of `comm`, which may be an intercommunicator, swaps a pattern with every peer. */
 void exchange_with_all(MPI_Comm comm, size_t size);
+void exchange_typical_sizes(MPI_Comm comm);
 
 #endif

@@ -1,6 +1,8 @@
 /* Builds the datatypes of layout.h. MPI_Unpack, which needs no transport, is the reference. */
 #include "layout.h"
 
+#include "../../accelerator/device.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,6 +118,12 @@ struct layout layout_create(enum shape shape, MPI_Datatype element, size_t eleme
     return layout;
 }
 
+void layout_move_to_device(struct layout *layout)
+{
+    CHECK(layout->address != MPI_BOTTOM);
+    layout->address = device_address(layout->address);
+}
+
 void layout_destroy(struct layout *layout)
 {
     if (layout->owns_type)
@@ -127,8 +135,8 @@ static void unpack(const struct layout *layout, const void *packed)
 {
     int position = 0;
     if (layout->size > 0)
-        MPI_Unpack(packed, (int)layout->size, &position, layout->address, layout->count,
-                   layout->type, MPI_COMM_SELF);
+        MPI_Unpack(packed, (int)layout->size, &position, host_address(layout->address),
+                   layout->count, layout->type, MPI_COMM_SELF);
 }
 
 void layout_fill(const struct layout *layout, uint64_t seed)

@@ -28,6 +28,8 @@ struct layout {
 };
 
 struct layout layout_create(enum shape shape, MPI_Datatype element, size_t elements);
+/* MPI is then given an address in the pretended GPU of test/accelerator. */
+void layout_move_to_device(struct layout *layout);
 void layout_destroy(struct layout *layout);
 void layout_fill(const struct layout *layout, uint64_t seed);
 /* Checks that just the first `size` bytes of a pattern were written, then wipes them. */

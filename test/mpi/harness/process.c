@@ -19,6 +19,14 @@
 
 static atomic_long *board;
 
+size_t read_variable(const char *name)
+{
+    const char *text = getenv(name);
+    if (text == NULL)
+        FAIL("this case needs %s in its environment", name);
+    return strtoul(text, NULL, 10);
+}
+
 static double read_clock(clockid_t clock)
 {
     struct timespec now;

@@ -7,6 +7,9 @@
 /* How long a case waits for what should take milliseconds, so that a busy machine passes. */
 #define PATIENCE_SECONDS 20.0
 
+/* The number in an environment variable, which must be set. */
+size_t read_variable(const char *name);
+
 double wall_seconds(void);
 double cpu_seconds(void); /* Of all threads. */
 void sleep_seconds(double seconds);

@@ -104,10 +104,14 @@ static void run_round(const struct transfer *transfer, struct side *send, struct
     layout_check(&receive->data, send->data.size, seed_of(job.previous, round));
 }
 
-static struct side create_side(enum shape shape, MPI_Datatype element, size_t elements)
+static struct side create_side(enum shape shape, MPI_Datatype element, size_t elements,
+                               bool is_on_device)
 {
-    return (struct side){.data = layout_create(shape, element ? element : MPI_BYTE, elements),
-                         .request = MPI_REQUEST_NULL};
+    struct side side = {.data = layout_create(shape, element ? element : MPI_BYTE, elements),
+                        .request = MPI_REQUEST_NULL};
+    if (is_on_device)
+        layout_move_to_device(&side.data);
+    return side;
 }
 
 static void destroy_side(struct side *side)
@@ -119,14 +123,17 @@ static void destroy_side(struct side *side)
 
 void transfer_around_ring(struct transfer transfer)
 {
-    struct side send = create_side(transfer.send_shape, transfer.element, transfer.elements);
-    struct side receive = create_side(transfer.receive_shape, transfer.element,
-                                      transfer.elements + transfer.spare_elements);
-    describe_step("%zu bytes, %s, %s %s send (%s), %s receive (%s)", send.data.size,
+    struct side send = create_side(transfer.send_shape, transfer.element, transfer.elements,
+                                   transfer.sends_from_device);
+    struct side receive =
+        create_side(transfer.receive_shape, transfer.element,
+                    transfer.elements + transfer.spare_elements, transfer.receives_on_device);
+    describe_step("%zu bytes, %s, %s %s send (%s%s), %s receive (%s%s)", send.data.size,
                   transfer.arrival == EXPECTED ? "expected" : "unexpected",
                   call_names[transfer.send_call], modes[transfer.mode].name,
-                  shape_names[transfer.send_shape], call_names[transfer.receive_call],
-                  shape_names[transfer.receive_shape]);
+                  shape_names[transfer.send_shape], transfer.sends_from_device ? ", device" : "",
+                  call_names[transfer.receive_call], shape_names[transfer.receive_shape],
+                  transfer.receives_on_device ? ", device" : "");
     bool is_persistent = transfer.send_call == PERSISTENT || transfer.receive_call == PERSISTENT;
     int rounds = is_persistent ? PERSISTENT_ROUNDS : 1;
 

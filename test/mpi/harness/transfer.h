@@ -39,6 +39,7 @@ struct transfer {
     enum send_mode mode;
     enum call send_call, receive_call;
     enum shape send_shape, receive_shape;
+    bool sends_from_device, receives_on_device;
 };
 
 /* Makes the transfer and checks it. Persistent requests are started thrice, with new data. */

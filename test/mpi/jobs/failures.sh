@@ -5,8 +5,7 @@ expect_no_file_left() {
     local host left
     for host in host0 host1; do
         # shellcheck disable=SC2016 # Each host has its own TMPDIR.
-        left=$("$SOURCE/test/hosts" --enter "$host" sh -c 'find /dev/shm "$TMPDIR" -mindepth 1' |
-            grep -vE "$1") || true
+        left=$(on "$host" sh -c 'find /dev/shm "$TMPDIR" -mindepth 1' | grep -vE "$1") || true
         [[ -z $left ]] || fail "left on $host: $left"
     done
 }
@@ -34,7 +33,7 @@ kill_one_rank() {
 kill_everything() {
     local pids
     KILL_AFTER_MILLISECONDS=100000 mpirun_weft -n 3 "$CASES" failures.traffic_until_killed >output &
-    until grep -q case-started output; do sleep 0.05; done
+    await_text output case-started
     mapfile -t pids < <(pgrep --exact 'weft-cases|mpirun.*|orterun|prterun')
     kill -KILL "${pids[@]}"
     await_no_rank

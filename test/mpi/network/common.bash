@@ -3,10 +3,6 @@
 # Weft's ports, so that a firewall can leave the launcher's alone.
 PORTS=20000-20099
 
-on() {
-    "$SOURCE/test/hosts" --enter "$@"
-}
-
 # network_job HOSTS [SETTING=VALUE...] CASE: a SETTING is a parameter less its mtl_weft_.
 network_job() {
     local options=(--host "$1")

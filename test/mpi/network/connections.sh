@@ -118,9 +118,7 @@ check second_rail_cut_for_good --hosts 2 --links 1gbit,1gbit cut_for_good $((4 <
 large_packets_are_dropped() {
     firewall host1 "tcp dport $PORTS meta length > 1000 drop" "tcp sport $PORTS meta length > 1000 drop"
     SIZE=4000 COUNT=1 network_job host0,host1 connect_timeout=1 stream &>out &
-    until grep -q 'rank 1 on host1 is there but has not answered over rail0 .*MTU' out; do
-        sleep 0.05
-    done
+    await_text out 'rank 1 on host1 is there but has not answered over rail0 .*MTU'
     firewall host1
     wait $!
 }

@@ -4,7 +4,6 @@
 #include "../harness/process.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -31,24 +30,16 @@ static void await(const char *step)
     }
 }
 
-static size_t read_number(const char *variable)
-{
-    const char *text = getenv(variable);
-    CHECK(text != NULL);
-    return strtoul(text, NULL, 10);
-}
-
 TEST_CASE(exchange, 2, STARTS_JOB)
 {
-    for (int index = 0; index < TYPICAL_SIZE_COUNT; index++)
-        exchange_with_all(job.comm, typical_sizes[index]);
+    exchange_typical_sizes(job.comm);
 }
 
 /* $COUNT messages of $SIZE bytes from the first rank to the last. */
 TEST_CASE(stream, 2, STARTS_JOB)
 {
-    size_t size = read_number("SIZE");
-    size_t count = read_number("COUNT");
+    size_t size = read_variable("SIZE");
+    size_t count = read_variable("COUNT");
     struct operation window[STREAM_WINDOW];
     for (size_t number = 0; number < count + STREAM_WINDOW; number++) {
         struct operation *slot = &window[number % STREAM_WINDOW];
@@ -122,8 +113,8 @@ TEST_CASE(peers_compute, 3, STARTS_JOB)
 /* The first $SENDERS ranks each send $SIZE bytes while the network is cut, and nothing follows. */
 TEST_CASE(cut_in_the_middle, 2, STARTS_JOB)
 {
-    size_t size = read_number("SIZE");
-    int senders = (int)read_number("SENDERS");
+    size_t size = read_variable("SIZE");
+    int senders = (int)read_variable("SENDERS");
     exchange_with_all(job.comm, 4 * MIB);
     MPI_Barrier(job.comm);
     if (job.rank == 1) {
@@ -157,7 +148,7 @@ TEST_CASE(among_strangers, 2, ANY_MPI)
     announce("listening");
     await("left");
     double deadline = wall_seconds() + PATIENCE_SECONDS;
-    while (read_counter("rejected_packets") < read_number("FRAMES")) {
+    while (read_counter("rejected_packets") < read_variable("FRAMES")) {
         CHECK(wall_seconds() < deadline);
         sleep_seconds(0.001);
     }
