@@ -16,6 +16,10 @@ NAMESPACES_NOT_ALLOWED = 77
 JOB_SECONDS = 300
 SILENCE_SECONDS = 20
 
+# All ranks start as one program, since Debian 13's mpirun crashes when it is given several.
+PIN_BY_RANK = ('cores=($1); '
+               'exec taskset --cpu-list "${cores[${OMPI_COMM_WORLD_RANK:-$PMI_RANK}]}" "${@:2}"')
+
 # Without test hosts, every transport and the launcher must be told to stay on loopback.
 LOOPBACK_ENVIRONMENT = {
     "FI_TCP_IFACE": "lo",
@@ -42,40 +46,38 @@ class Launcher:
         return setup.ranks * max(setup.threads, 1) > len(self.cores)
 
     def command(self, peer: Peer, setup: Setup, program: list[str]) -> list[str]:
-        command = [peer.installation.mpirun, *self._options(peer, setup)]
-        for index, (host, ranks, cores) in enumerate(self._groups(setup)):
-            command += [":"] * (index > 0) + ["-n", str(ranks)]
-            if setup.hosts > 1 and peer.installation.name != "mpich":
-                command += ["--host", f"host{host}:{setup.ranks // setup.hosts}"]
-            command += ["taskset", "--cpu-list", ",".join(map(str, cores)),
-                        "env", *peer.environment, *program]
+        cores = " ".join(",".join(map(str, self._cores_of(rank, setup)))
+                         for rank in range(setup.ranks))
+        command = [peer.installation.mpirun, *self._options(peer, setup), "-n", str(setup.ranks),
+                   "bash", "-c", PIN_BY_RANK, "pin", cores, "env", *peer.environment, *program]
         if not self.use_test_hosts:
             return ["timeout", str(JOB_SECONDS), *command]
         return [str(TEST_HOSTS), "--hosts", str(setup.hosts), "--links", setup.links,
                 "--timeout", str(JOB_SECONDS), *command]
 
     def _options(self, peer: Peer, setup: Setup) -> list[str]:
+        slots = setup.ranks // setup.hosts
+        hosts = ",".join(f"host{host}:{slots}" for host in range(setup.hosts))
         if peer.installation.name == "mpich":
-            slots = setup.ranks // setup.hosts
-            return ["-hosts", ",".join(f"host{host}:{slots}" for host in range(setup.hosts))]
+            return ["-hosts", hosts]
         parameters = {"mpi_yield_when_idle": str(int(self.is_crowded(setup) and not setup.unaware))}
         if peer.installation.name == "system":
             parameters["osc"] = "^ucx"  # Debian also rules out pt2pt, the one that crosses TCP.
         parameters.update(peer.parameters)
         options = ["--oversubscribe", "--bind-to", "none"]
+        if setup.hosts > 1:
+            options += ["--host", hosts]
         if peer.installation.prefix is not None:
             options += ["--prefix", str(peer.installation.prefix)]
         return options + [word for pair in parameters.items() for word in ("--mca", *pair)]
 
-    def _groups(self, setup: Setup) -> list[tuple[int, int, tuple[int, ...]]]:
-        """Host, number of ranks and cores. Ranks get cores of their own if there are enough."""
+    def _cores_of(self, rank: int, setup: Setup) -> tuple[int, ...]:
+        """A rank gets cores of its own if there are enough, and otherwise shares its host's."""
         if self.is_crowded(setup):
             share = len(self.cores) // setup.hosts
-            return [(host, setup.ranks // setup.hosts, self.cores[host * share:][:share])
-                    for host in range(setup.hosts)]
+            return self.cores[rank * setup.hosts // setup.ranks * share:][:share]
         share = max(setup.threads, 1)
-        return [(rank * setup.hosts // setup.ranks, 1, self.cores[rank * share:][:share])
-                for rank in range(setup.ranks)]
+        return self.cores[rank * share:][:share]
 
     def run(self, command: list[str], take_line: Callable[[str], None]) -> str | None:
         """Passes on each line of output. Returns why the job failed, or None."""

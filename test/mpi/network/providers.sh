@@ -23,7 +23,7 @@ excluded_gives_way() {
 check excluded_gives_way --hosts 2 excluded_gives_way
 
 # with_lists VARIABLE=ON_HOST0 VARIABLE=ON_HOST1
-# One program that picks by rank: Debian 13's mpirun crashes on two programs for two hosts.
+# One program that picks by rank: Debian 13's mpirun crashes when it is given several.
 with_lists() {
     # shellcheck disable=SC2016 # Each rank's shell expands it.
     mpirun_weft --host host0,host1 bash -c 'lists=("$1" "$2")
