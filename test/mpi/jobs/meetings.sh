@@ -18,9 +18,9 @@ launch() {
 # spawn_on_host1 HOSTS RANKS HARNESS_OPTION...
 # The children all go to one host, since under any PML 4.1 cannot spread them over two.
 spawn_on_host1() {
-    local cases=(dynamic.spawn_two_children)
-    [[ $OMPI_VERSION != 4.* ]] || cases+=(dynamic.spawn_again)
-    launch --host "$1" -n "$2" -x SPAWN_HOST=host1 "$CASES" "${@:3}" "${cases[@]}"
+    local spawns=(dynamic.spawn_two_children)
+    [[ $OMPI_VERSION != 4.* ]] || spawns+=(dynamic.spawn_again)
+    launch --host "$1" -n "$2" -x SPAWN_HOST=host1 "$CASES" "${@:3}" "${spawns[@]}"
 }
 
 check halves_of_one_job --hosts 2 launch --host host0:2,host1:2 "$CASES" --lanes shm,ofi \
@@ -44,9 +44,10 @@ start_meeting_place() {
 
 # run_side server|client HOSTS LANES
 run_side() {
-    local MPIRUN_HOST=host0
-    [[ $OMPI_VERSION != 4.* ]] || MPIRUN_HOST=${2%:*}
-    mpirun_weft "${finder[@]}" --host "$2" -n 2 "$CASES" --lanes "$3" "dynamic.separate_$1"
+    local launcher_host=host0
+    [[ $OMPI_VERSION != 4.* ]] || launcher_host=${2%:*}
+    MPIRUN_HOST=$launcher_host mpirun_weft "${finder[@]}" --host "$2" -n 2 \
+        "$CASES" --lanes "$3" "dynamic.separate_$1"
 }
 
 # separate_jobs ALL_HOSTS SERVER_HOSTS CLIENT_HOSTS LANES
@@ -54,7 +55,7 @@ separate_jobs() {
     local finder
     unset WEFT_TEST_CASES # Neither side can end without the other.
     start_meeting_place "$1"
-    run_side server "$2" "$4" >server &
+    run_side server "$2" "$4" >server.log &
     await_text port .
     run_side client "$3" "$4"
     wait $!

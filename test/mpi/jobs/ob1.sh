@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # The cases under ob1, which shows that they are legal MPI programs.
 
-# ob1 reports no error when it truncates a message to self, and in 5.0.7 misplaces bytes when it
-# sends some of the random types to self.
-check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${CORE_CASES[@]}" -truncation \
-    -datatypes.random_types_agree_with_pack
-check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${CORE_CASES[@]}" \
+OB1_CASES=("${CORE_CASES[@]}")
+# In 5.0.7 ob1 misplaces bytes of some of the random types.
+[[ $OMPI_VERSION == 4.* ]] || OB1_CASES+=(-datatypes.random_types_agree_with_pack)
+
+# ob1 reports no error when it truncates a message to self.
+check one_rank mpirun_ob1 -n 1 "$CASES" --ob1 "${OB1_CASES[@]}" -truncation
+check mixed --hosts 2 mpirun_ob1 --host host0:2,host1:2 "$CASES" --ob1 "${OB1_CASES[@]}" \
     accidents waiting
 check long_cases --timeout 600 mpirun_ob1 -n 2 "$CASES" --ob1 "${LONG_CASES[@]}"
 check floods --hosts 2 mpirun_ob1 --host host0,host1 "$CASES" --ob1 floods
