@@ -62,11 +62,22 @@ static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
     }
 }
 
+/* While messages keep finding their receives, the ones that have none yet are left in shared
+ * memory: a loop of blocking receives then takes each from there, with one copy and no queueing. */
+static int batch_size(const struct weft_engine *engine, const struct weft_lane *lane)
+{
+    const struct weft_counters *counters = engine->counters;
+    bool is_in_step = counters->posted_receives != 0 && counters->unexpected_messages == 0;
+    return is_in_step && !lane->is_network
+               ? (int)weft_min(counters->posted_receives, (uint64_t)engine->event_count)
+               : engine->event_count;
+}
+
 static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
 {
     bool worked = false;
     struct weft_event *events = engine->events;
-    int count = lane->operations.poll(lane, events, engine->event_count, &worked);
+    int count = lane->operations.poll(lane, events, batch_size(engine, lane), &worked);
     if (count == 0) {
         return worked;
     }
