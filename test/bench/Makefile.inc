@@ -1,5 +1,5 @@
 # The benchmark. Its driver compiles the program itself, with the same flags for every MPI; the
-# copy that `make check` builds here holds it to the project's warnings.
+# copies that `make check` builds here hold it and the floor to the project's warnings.
 
 check_PROGRAMS += test/bench/weft-bench
 test_bench_weft_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -21,6 +21,12 @@ test_bench_weft_bench_SOURCES = \
     test/bench/program/threads.c \
     test/bench/program/timing.c \
     test/bench/program/waiting.c
+
+check_PROGRAMS += test/bench/floor.so
+test_bench_floor_so_SOURCES = test/bench/floor/floor.c
+test_bench_floor_so_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) $(FABRIC_CFLAGS)
+test_bench_floor_so_CFLAGS = $(AM_CFLAGS) -fno-lto
+test_bench_floor_so_LDFLAGS = -shared
 
 TESTS += test/bench/test_driver.py
 dist_check_SCRIPTS += test/bench/test_driver.py

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .model import Point, Sample, Setup, is_weft
+from .model import FLOOR, Point, Sample, Setup, is_weft
 from .targets import Row
 
 # A cache line crosses in about 50 ns within a shared cache, and in 170 ns or more otherwise.
@@ -44,7 +44,8 @@ class Comparison:
     incomplete: bool = False
 
     def best_rival(self) -> str | None:
-        rivals = [(figure, peer) for peer, figure in self.figures.items() if not is_weft(peer)]
+        rivals = [(figure, peer) for peer, figure in self.figures.items()
+                  if not is_weft(peer) and peer != FLOOR]
         return min(rivals)[1] if rivals else None
 
     def speed_up(self, weft: str = "weft") -> Figure | None:

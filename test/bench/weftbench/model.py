@@ -22,6 +22,10 @@ METRIC_UNITS = {
 }
 
 
+# No MPI, and so no rival: bare libfabric, the least that Weft could cost between hosts.
+FLOOR = "libfabric"
+
+
 class BenchError(Exception):
     """Something that the user can put right, worded for them."""
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from .model import BenchError, Point, Setup
+from .model import FLOOR, BenchError, Point, Setup
 
 PROGRAM_SOURCES = Path(__file__).resolve().parent.parent / "program"
+FLOOR_SOURCE = PROGRAM_SOURCES.with_name("floor") / "floor.c"
 # Open MPI 5 would also hand the shorter name, mca_base_component_path, to PMIx.
 COMPONENT_PATH = "opal_mca_base_component_path"
 PREFIX_OPTIONS = {"ompi5": "--ompi5 or OMPI5_PREFIX", "mpich": "--mpich or MPICH_PREFIX"}
@@ -63,6 +64,12 @@ class Installation:
                       environment={"OMPI_CC": "cc", "MPICH_CC": "cc"})
             stamp.write_text(self.mpicc, encoding="utf-8")
         return program
+
+    def compile_floor(self, directory: Path) -> Path:
+        library = directory / "floor.so"
+        output_of(self.mpicc, "-std=c11", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC", "-o", library,
+                  FLOOR_SOURCE, "-lfabric", environment={"OMPI_CC": "cc"})
+        return library
 
 
 @dataclass(frozen=True)
@@ -135,6 +142,7 @@ RIVALS: dict[str, tuple[str, tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "stock5": ("ompi5", _STOCK + _NO_BTLS, ()),
     "ob1-5": ("ompi5", (("pml", "ob1"), ("btl", "self,sm,tcp")), ()),
     "ucx5": ("ompi5", _UCX + _NO_BTLS, _UCX_ENVIRONMENT),
+    FLOOR: ("system", (("pml", "ob1"), ("btl", "self,tcp")), ()),  # For all but the timed calls.
     "mpich": ("mpich", (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")),
 }
 

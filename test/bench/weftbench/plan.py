@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .analysis import FAR, NEAR, placement
-from .model import Job, Sample, is_weft
+from .model import FLOOR, Job, Sample, is_weft
 from .peers import Peer
 
 
@@ -38,7 +38,8 @@ def entrants(job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
     chosen += [peer.with_settings([setting], setting) for peer in peers
                if peer.name == "weft" for setting in job.weft_variants]
     chosen += [peer for peer in peers
-               if job.peers is None or peer.name in job.peers or (peers_named and job.peers)]
+               if peer.name in (job.peers or ())
+               or (peer.name != FLOOR and (job.peers is None or (peers_named and job.peers)))]
     return list({peer.name: peer for peer in chosen}.values())
 
 

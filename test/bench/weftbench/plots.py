@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import cycle
 
 from .analysis import FAR, NEAR, Comparison, Comparisons, Key, compare, judge_row
-from .model import Point, Results, Setup, is_weft
+from .model import FLOOR, Point, Results, Setup, is_weft
 from .svg import GRID, INK, Canvas, LogAxis
 from .tables import show
 from .targets import ROWS
@@ -121,6 +121,7 @@ class SweepPlot:
 
 def draw_plots(results: Results) -> dict[str, str]:
     """File name to SVG text."""
+    peers = [peer for peer in results.peers if peer != FLOOR]
     comparisons = compare(results.samples)
     plots = {f"speed-up {Setup(hosts)}": canvas for hosts in (1, 2)
              if (canvas := target_plot(comparisons, hosts))}
@@ -131,6 +132,6 @@ def draw_plots(results: Results) -> dict[str, str]:
     for key, by_size in sweeps.items():
         if len(by_size) >= FEWEST_SWEEP_SIZES:
             name = f"{key.suite} {key.point.case} {key.setup} {key.placement}"
-            plots[name] = SweepPlot(key, by_size, list(results.peers)).canvas
+            plots[name] = SweepPlot(key, by_size, peers).canvas
     return {"-".join(re.findall(r"\w+", name)) + ".svg": str(canvas)
             for name, canvas in plots.items()}

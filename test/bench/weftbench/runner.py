@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .launch import Launcher
-from .model import Job, Point, Results, Sample, is_weft
+from .model import FLOOR, Job, Point, Results, Sample, is_weft
 from .osu import ended_as_usual, osu_command, parse_osu_times, passed_validation
 from .peers import Peer
 from .plan import Launch, Plan, catch_up
@@ -82,6 +82,8 @@ class Runner:
         program = [str(peer.installation.compile_program(self.directory)),
                    "--sample-us", str(1000 * self.sample_milliseconds),
                    "--samples", str(job.samples)]
+        if peer.name == FLOOR:
+            program.insert(0, f"LD_PRELOAD={peer.installation.compile_floor(self.directory)}")
         if not self.launcher.is_crowded(job.setup):
             program += ["--crossing", crossing]
         if is_weft(peer.name):

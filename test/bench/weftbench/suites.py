@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from .model import BenchError, Job, Point, Setup
+from .model import FLOOR, BenchError, Job, Point, Setup
 from .osu import OSU_PROGRAMS
 from .targets import ROWS, SCALING_DEPTHS, points
 from .units import KIB, MIB
@@ -34,6 +34,11 @@ def sweep_jobs() -> list[Job]:
     # On one host the stock MTL uses TCP and is never the best.
     return [Job("sweep", Setup(1), every, rounds=1, peers=(*STRONG_PEERS, "ob1-5", "mpich")),
             Job("sweep", Setup(2), every, rounds=1)]
+
+
+def floor_jobs() -> list[Job]:
+    every = points("latency used", 8, KIB, 4 * KIB, 8 * KIB, 16 * KIB, 32 * KIB)
+    return [Job("floor", Setup(2), every, rounds=3, peers=(FLOOR, *STRONG_PEERS, "ob1-5"))]
 
 
 def call_jobs() -> list[Job]:
@@ -113,6 +118,7 @@ def osu_jobs() -> list[Job]:
 SUITES = {
     "table": table_jobs(),
     "sweep": sweep_jobs(),
+    "floor": floor_jobs(),
     "calls": call_jobs(),
     "depth": depth_jobs(),
     "collectives": collective_jobs(),

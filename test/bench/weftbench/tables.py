@@ -4,7 +4,7 @@ import statistics
 
 from .analysis import (FAR, NEAR, Comparison, Comparisons, Figure, Key, RowResult, compare, growth,
                        judge_row, judge_rows, placement)
-from .model import METRIC_UNITS, Results, Setup, is_weft
+from .model import FLOOR, METRIC_UNITS, Results, Setup, is_weft
 from .targets import CLIFF_FACTOR, MEAN_MUST, ROWS, SCALING_DEPTHS, SCALING_LIMIT, Target
 from .units import bits_per_second, format_figure
 
@@ -89,9 +89,9 @@ def detail_table(comparisons: Comparisons, suite: str, peers: list[str]) -> str:
         rows.append([str(key.setup), key.placement, f"{key.point}{metric}",
                      *(show(comparison.figures.get(peer)) for peer in peers),
                      show(comparison.speed_up(), comparison.incomplete),
-                     share_of_rails(key, comparison)])
-    return markdown_table(["Setup", "Cores", "Case", *peers, "speed-up", "of the rails' sum"],
-                          rows, text_columns=3)
+                     show(comparison.speed_up(FLOOR)), share_of_rails(key, comparison)])
+    return markdown_table(["Setup", "Cores", "Case", *peers, "speed-up", f"{FLOOR}'s speed-up",
+                           "of the rails' sum"], rows, text_columns=3)
 
 
 def growth_row(comparisons: Comparisons, key: Key, title: str, size: int,
