@@ -115,10 +115,18 @@ static void accept_operation(struct strict_endpoint *endpoint, struct operation 
     }
 }
 
-static ssize_t start(struct fid_ep *face, struct operation wanted)
+static ssize_t start(struct fid_ep *face, uint64_t flags, const void *buffer, size_t length,
+                     void *descriptor, fi_addr_t address, uint64_t tag, void *context)
 {
+    struct operation wanted = {.flags = flags,
+                               .buffer = (void *)buffer,
+                               .length = length,
+                               .region = descriptor,
+                               .address = address,
+                               .tag = tag,
+                               .context = context};
     struct strict_endpoint *endpoint = (struct strict_endpoint *)face;
-    int limit = wanted.flags & FI_SEND ? STRICT_SEND_QUEUE : STRICT_RECEIVE_QUEUE;
+    int limit = flags & FI_SEND ? STRICT_SEND_QUEUE : STRICT_RECEIVE_QUEUE;
     strict_enter(endpoint->domain);
     check(endpoint, &wanted);
     bool refused = *open_count(endpoint, &wanted) == limit || chance(endpoint, REFUSE_PERCENT);
@@ -135,41 +143,26 @@ static ssize_t start(struct fid_ep *face, struct operation wanted)
 static ssize_t send_tagged(struct fid_ep *face, const void *buffer, size_t length, void *descriptor,
                            fi_addr_t address, uint64_t tag, void *context)
 {
-    return start(face, (struct operation){{0},
-                                          FI_SEND | FI_TAGGED,
-                                          (void *)buffer,
-                                          length,
-                                          descriptor,
-                                          address,
-                                          tag,
-                                          context,
-                                          0});
+    return start(face, FI_SEND | FI_TAGGED, buffer, length, descriptor, address, tag, context);
 }
 
 static ssize_t send_message(struct fid_ep *face, const void *buffer, size_t length,
                             void *descriptor, fi_addr_t address, void *context)
 {
-    return start(
-        face,
-        (struct operation){
-            {0}, FI_SEND | FI_MSG, (void *)buffer, length, descriptor, address, 0, context, 0});
+    return start(face, FI_SEND | FI_MSG, buffer, length, descriptor, address, 0, context);
 }
 
 static ssize_t receive_tagged(struct fid_ep *face, void *buffer, size_t length, void *descriptor,
                               fi_addr_t address, uint64_t tag, uint64_t ignore, void *context)
 {
     STRICT_REQUIRE(ignore == 0, "test/provider matches whole tags only");
-    return start(
-        face, (struct operation){
-                  {0}, FI_RECV | FI_TAGGED, buffer, length, descriptor, address, tag, context, 0});
+    return start(face, FI_RECV | FI_TAGGED, buffer, length, descriptor, address, tag, context);
 }
 
 static ssize_t receive_message(struct fid_ep *face, void *buffer, size_t length, void *descriptor,
                                fi_addr_t address, void *context)
 {
-    return start(face,
-                 (struct operation){
-                     {0}, FI_RECV | FI_MSG, buffer, length, descriptor, address, 0, context, 0});
+    return start(face, FI_RECV | FI_MSG, buffer, length, descriptor, address, 0, context);
 }
 
 static ssize_t inject(struct fid_ep *face, const void *buffer, size_t length, fi_addr_t address)

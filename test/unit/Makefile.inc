@@ -35,6 +35,7 @@ test_unit_core_LDADD = libweft-checked.a $(CHECK_LIBS) -lm
 check_PROGRAMS += test/unit/product
 TESTS += test/unit/product
 test_unit_product_SOURCES = $(unit_harness) \
+    test/unit/backoff.c \
     test/unit/list.c \
     test/unit/model.c \
     test/unit/ofi_frame.c \

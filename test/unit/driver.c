@@ -86,9 +86,16 @@ static void *play_ping_pong(void *argument)
 
 static void run_in_every_mode(int threads, void *(*body)(void *), void (*check)(void))
 {
-    for (int mode = 0; mode < 4; mode++) {
-        use_settings(mode % 2 == 0 ? WEFT_WAIT_BLOCK : WEFT_WAIT_ADAPTIVE);
-        ranks_start(threads > 1, mode >= 2);
+    static const struct {
+        enum weft_wait_mode wait;
+        bool helper;
+    } modes[] = {{WEFT_WAIT_BLOCK, false},
+                 {WEFT_WAIT_ADAPTIVE, false},
+                 {WEFT_WAIT_BLOCK, true},
+                 {WEFT_WAIT_ADAPTIVE, true}};
+    for (size_t index = 0; index < WEFT_COUNT_OF(modes); index++) {
+        use_settings(modes[index].wait);
+        ranks_start(threads > 1, modes[index].helper);
         run_workers(threads, body);
         ranks_stop();
         if (check != NULL) {
@@ -169,12 +176,32 @@ static void await_sleepers(int count)
     }
 }
 
+enum waker {
+    SELF_SEND,
+    PEER_SEND,
+    CANCEL,
+    WAKERS
+};
+
+static void wake(struct request *receive, int32_t tag, enum waker waker)
+{
+    if (waker == CANCEL) {
+        request_cancel(receive);
+        return;
+    }
+    struct request send = {0};
+    request_send(&send, &ranks[waker == PEER_SEND], 0, tag, 1, 1, false);
+    request_finish(&send);
+}
+
 /* Whichever goes first, the watcher or another, those that remain must still hear the peer. */
 START_TEST(sleepers_are_woken_by_a_self_send_a_cancel_or_the_peer)
 {
     use_settings(WEFT_WAIT_BLOCK);
     ranks_start(true, false);
-    for (int round = 0; round < 27; round++) {
+    for (int round = 0; round < THREADS * WAKERS * WAKERS; round++) {
+        int first_waker = round / THREADS % WAKERS;
+        int waker_step = round / THREADS / WAKERS;
         struct request receives[THREADS] = {0};
         pthread_t threads[THREADS];
         for (int tag = 0; tag < THREADS; tag++) {
@@ -185,14 +212,7 @@ START_TEST(sleepers_are_woken_by_a_self_send_a_cancel_or_the_peer)
         }
         for (int turn = 0; turn < THREADS; turn++) {
             int tag = (round + turn) % THREADS;
-            int way = (round / 3 + turn * (round / 9)) % 3;
-            struct request send = {0};
-            if (way == 2) {
-                request_cancel(&receives[tag]);
-            } else {
-                request_send(&send, &ranks[way], 0, tag, 1, 1, false);
-                request_finish(&send);
-            }
+            wake(&receives[tag], tag, (first_waker + turn * waker_step) % WAKERS);
             pthread_join(threads[tag], NULL);
             await_sleepers(THREADS - 1 - turn);
         }

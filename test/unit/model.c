@@ -1,7 +1,6 @@
-/* The performance model and the back-off. */
+/* The performance model. */
 #include "weft/model.h"
 #include "unit.h"
-#include "weft/backoff.h"
 
 static const struct weft_network two_rails = {5500, 3300, 1.25, 2.5, 2};
 static const struct weft_network one_rail = {5500, 3300, 1.25, 1.25, 1};
@@ -26,6 +25,7 @@ START_TEST(striping_is_credited_with_one_rail_below_the_threshold)
     ck_assert_double_eq(weft_model_estimate(&model, WEFT_PROTOCOL_STRIPED, WEFT_MIB).bandwidth,
                         2.5);
 }
+END_TEST
 
 START_TEST(summing_everywhere_would_choose_the_slower_protocol)
 {
@@ -41,6 +41,7 @@ START_TEST(summing_everywhere_would_choose_the_slower_protocol)
     ck_assert_uint_ge(model.eager_limit, size);
     ck_assert_uint_eq(model.eager_limit, build(one_rail, 0, 0).eager_limit);
 }
+END_TEST
 
 START_TEST(thresholds_follow_the_network)
 {
@@ -52,6 +53,7 @@ START_TEST(thresholds_follow_the_network)
     ck_assert_uint_gt(build(lopsided, 0, 0).multi_rail_threshold,
                       8 * build(rdma, 0, 0).multi_rail_threshold);
 }
+END_TEST
 
 START_TEST(settings_override_the_model)
 {
@@ -60,6 +62,7 @@ START_TEST(settings_override_the_model)
     ck_assert_uint_eq(build(two_rails, 0, 4096).eager_limit, 4095);
     ck_assert_uint_eq(build(two_rails, 8192, 4096).multi_rail_threshold, 8193);
 }
+END_TEST
 
 START_TEST(table_covers_every_size_once)
 {
@@ -76,26 +79,8 @@ START_TEST(table_covers_every_size_once)
         ck_assert_uint_eq(table[count - 1].last, SIZE_MAX);
     }
 }
-
-static int attempts_in(uint64_t outage, uint64_t least)
-{
-    int attempts = 0;
-    for (uint64_t waited = 0; waited < outage; attempts++) {
-        uint64_t interval = weft_backoff_interval(least, waited);
-        ck_assert_uint_ge(interval, least);
-        waited += interval;
-    }
-    return attempts;
-}
-
-START_TEST(retries_back_off_but_never_stop)
-{
-    ck_assert_int_le(attempts_in(WEFT_SECOND, 2 * WEFT_MILLISECOND), 30);
-    ck_assert_int_le(attempts_in(WEFT_SECOND, 100 * WEFT_MILLISECOND), 10);
-    ck_assert_int_ge(attempts_in(300 * WEFT_SECOND, 2 * WEFT_MILLISECOND), 300);
-}
+END_TEST
 
 UNIT_SUITE("model", striping_is_credited_with_one_rail_below_the_threshold,
            summing_everywhere_would_choose_the_slower_protocol, thresholds_follow_the_network,
-           settings_override_the_model, table_covers_every_size_once,
-           retries_back_off_but_never_stop)
+           settings_override_the_model, table_covers_every_size_once)

@@ -36,6 +36,7 @@ START_TEST(a_frame_needs_every_bit_of_the_secret)
         ck_assert(!decodes(&forged, sizeof(forged)));
     }
 }
+END_TEST
 
 START_TEST(a_frame_that_is_cut_short_or_mislabelled_is_refused)
 {
@@ -51,6 +52,7 @@ START_TEST(a_frame_that_is_cut_short_or_mislabelled_is_refused)
     wrong.frame.rail = WEFT_MAX_RAILS;
     ck_assert(!decodes(&wrong, sizeof(wrong)));
 }
+END_TEST
 
 START_TEST(a_card_must_be_whole_and_terminated)
 {
@@ -67,6 +69,7 @@ START_TEST(a_card_must_be_whole_and_terminated)
     memset(card.rails[1].interface, 'x', sizeof(card.rails[1].interface));
     ck_assert(!weft_ofi_card_decode(&decoded, &card, weft_ofi_card_length(&card)));
 }
+END_TEST
 
 UNIT_SUITE("ofi_frame", a_frame_needs_every_bit_of_the_secret,
            a_frame_that_is_cut_short_or_mislabelled_is_refused, a_card_must_be_whole_and_terminated)

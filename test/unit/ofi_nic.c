@@ -87,6 +87,7 @@ START_TEST(closer_nics_rank_first)
     ck_assert_str_eq(ranking_on_cores("1", 0), "eth1,eth0,veth,eth2,eth3");
     ck_assert_str_eq(ranking_on_cores("2", 0), "eth2,eth3,veth,eth0,eth1");
 }
+END_TEST
 
 START_TEST(ranks_spread_over_equally_close_nics)
 {
@@ -94,6 +95,7 @@ START_TEST(ranks_spread_over_equally_close_nics)
     ck_assert_str_eq(ranking_on_cores("2", 2), "eth2,eth3,veth,eth0,eth1");
     ck_assert_str_eq(ranking_on_cores("0-2", 1), "eth1,eth2,eth3,eth0,veth");
 }
+END_TEST
 
 START_TEST(rdma_and_speed_come_before_closeness)
 {
@@ -104,6 +106,7 @@ START_TEST(rdma_and_speed_come_before_closeness)
     add("verbs;ofi_rxm", "ib0", "10.0.2.1/24")->closeness = WEFT_OFI_FAR;
     ck_assert_str_eq(ranking(0), "ib0,fast,slow");
 }
+END_TEST
 
 START_TEST(loopback_and_dummies_serve_only_when_alone_or_named)
 {
@@ -122,6 +125,7 @@ START_TEST(loopback_and_dummies_serve_only_when_alone_or_named)
     settings.interface_include = "";
     ck_assert_str_eq(ranking(0), "eth0,docker0");
 }
+END_TEST
 
 START_TEST(the_busiest_nic_is_not_crowded_out)
 {
@@ -134,6 +138,7 @@ START_TEST(the_busiest_nic_is_not_crowded_out)
     add("net", "eth0", "10.0.0.1/24")->received = 100;
     ck_assert_ptr_nonnull(strstr(ranking(0), "v6,eth0,v7"));
 }
+END_TEST
 
 START_TEST(providers_go_by_any_layer_in_any_case)
 {
@@ -143,6 +148,7 @@ START_TEST(providers_go_by_any_layer_in_any_case)
     ck_assert_int_eq(weft_ofi_provider_position("tcp;ofi_rxm", "tcp"), -1);
     ck_assert_int_eq(weft_ofi_provider_position("tc,ofi_,;", "tcp;ofi_rxm"), -1);
 }
+END_TEST
 
 START_TEST(malformed_ranges_are_refused)
 {
@@ -155,6 +161,7 @@ START_TEST(malformed_ranges_are_refused)
     }
     ck_assert(weft_ofi_check_interface_list("eth0.5,eth0:1,0.0.0.0/0,10.0.0.1,::1", "", &error));
 }
+END_TEST
 
 UNIT_SUITE("ofi_nic", closer_nics_rank_first, ranks_spread_over_equally_close_nics,
            rdma_and_speed_come_before_closeness,

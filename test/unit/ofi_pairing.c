@@ -71,6 +71,7 @@ START_TEST(subnets_pair_alike_at_both_ends)
     expect_at_both_ends("a=10.0.0.1/24,a=fd00::1/64", "a=10.0.0.2/24,a=fd00::2/64", "0-0");
     expect_at_both_ends("a=10.0.0.1/24,a=fd00::1/64", "a=fd00::2/64", "1-0");
 }
+END_TEST
 
 START_TEST(an_address_on_both_hosts_is_never_used)
 {
@@ -80,6 +81,7 @@ START_TEST(an_address_on_both_hosts_is_never_used)
     expect_at_both_ends("lo=127.0.0.1/8", "lo=127.0.0.2/8", "");
     ck_assert_ptr_nonnull(strstr(error.text, "here (lo 127.0.0.2/8) has a route"));
 }
+END_TEST
 
 START_TEST(a_route_is_used_alone_or_kept_as_a_spare)
 {
@@ -90,6 +92,7 @@ START_TEST(a_route_is_used_alone_or_kept_as_a_spare)
     there = card_of(2, "a=10.2.0.1/24,b=10.0.0.2/24");
     ck_assert_str_eq(pairs_from(true), "0-1 (1-0)");
 }
+END_TEST
 
 START_TEST(one_host_needs_one_path)
 {
@@ -98,6 +101,7 @@ START_TEST(one_host_needs_one_path)
     ck_assert_str_eq(pairs_from(true), "0-1");
     ck_assert_str_eq(pairs_from(false), "0-1");
 }
+END_TEST
 
 START_TEST(different_providers_are_named_with_the_one_to_ask_for)
 {
@@ -109,6 +113,7 @@ START_TEST(different_providers_are_named_with_the_one_to_ask_for)
     ck_assert_ptr_nonnull(strstr(error.text, "net here (out of net,sockets) and sockets there"));
     ck_assert_ptr_nonnull(strstr(error.text, "mtl_weft_provider_include 'sockets'"));
 }
+END_TEST
 
 UNIT_SUITE("ofi_pairing", subnets_pair_alike_at_both_ends, an_address_on_both_hosts_is_never_used,
            a_route_is_used_alone_or_kept_as_a_spare, one_host_needs_one_path,

@@ -93,6 +93,7 @@ START_TEST(unequal_rails_are_filled)
         ck_assert_double_gt(move(200 * WEFT_KIB + 1, 1), 3.4);
     }
 }
+END_TEST
 
 START_TEST(a_slow_rail_never_makes_a_message_slower)
 {
@@ -105,6 +106,7 @@ START_TEST(a_slow_rail_never_makes_a_message_slower)
         }
     }
 }
+END_TEST
 
 START_TEST(shares_follow_a_rail_that_slows_down)
 {
@@ -113,6 +115,7 @@ START_TEST(shares_follow_a_rail_that_slows_down)
     move(WEFT_MIB, 128);
     ck_assert_double_gt(move(WEFT_MIB, 1), 2.4);
 }
+END_TEST
 
 START_TEST(a_rail_that_is_not_measured_carries_no_message)
 {
@@ -122,6 +125,7 @@ START_TEST(a_rail_that_is_not_measured_carries_no_message)
     move(WEFT_MIB, 8);
     ck_assert_uint_eq(rails[1].asked, asked);
 }
+END_TEST
 
 UNIT_SUITE("stripe", unequal_rails_are_filled, a_slow_rail_never_makes_a_message_slower,
            shares_follow_a_rail_that_slows_down, a_rail_that_is_not_measured_carries_no_message)
