@@ -53,7 +53,7 @@ endif
 
 # An installation into the home directory may have made these.
 uninstall-hook:
-	case '$(componentdir)' in */.openmpi/components) \
+	@case '$(componentdir)' in */.openmpi/components) \
 	    rmdir '$(DESTDIR)$(componentdir)' "$$(dirname '$(DESTDIR)$(componentdir)')" 2>/dev/null || :;; \
 	esac
 
