@@ -55,7 +55,7 @@ struct weft_envelope {
 enum weft_send_state {
     WEFT_SEND_QUEUED,   /* in the backlog, nothing sent */
     WEFT_SEND_PUSHING,  /* first in the backlog, sending MORE */
-    WEFT_SEND_WAITING,  /* for the receiver's answer */
+    WEFT_SEND_WAITING,  /* for the receiver's answer, or for what it has lent */
     WEFT_SEND_SERVING,  /* sending DATA */
     WEFT_SEND_SETTLING, /* all given to a lane that only this thread will push */
     WEFT_SEND_ENDED
@@ -73,6 +73,7 @@ struct weft_send {
     size_t sent;
     size_t pushed;
     size_t accepted;
+    int loans;
     uint64_t handle; /* 0 when no answer is due */
     uint64_t receive_handle;
     struct weft_ticket ticket;

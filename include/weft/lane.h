@@ -38,8 +38,16 @@ struct weft_transfer {
     void *state;     /* the lane's */
 };
 
+/* The end of a payload, which a lane sends from where it lies. */
+struct weft_loan {
+    const void *bytes;
+    size_t length;
+    void *lender; /* comes back in the event that ends the loan */
+};
+
 enum weft_event_kind {
     WEFT_EVENT_PACKET,
+    WEFT_EVENT_LOAN_RETURNED,
     WEFT_EVENT_OFFER_TAKEN, /* all that the peer fetches has left the buffer; the offer is gone */
     WEFT_EVENT_FETCHED,
     WEFT_EVENT_FETCH_FAILED, /* the buffer holds junk, the offer stands and the link is sound */
@@ -50,11 +58,12 @@ enum weft_event_kind {
 struct weft_event {
     enum weft_event_kind kind;
     uint32_t length;        /* of the payload */
-    struct weft_link *link; /* may be NULL in BROKEN */
+    struct weft_link *link; /* may be NULL in LOAN_RETURNED and BROKEN */
     const void *payload;
     union {
         struct weft_header header;
         uint64_t cookie;
+        void *lender;
     };
 };
 
@@ -99,6 +108,10 @@ struct weft_lane_operations {
     void *(*reserve)(struct weft_link *link, size_t length);
     void (*commit)(struct weft_link *link, struct weft_header header, size_t length,
                    enum weft_urgency urgency);
+    /* In place of `commit`, for a payload of `written` bytes and then the loan's, all reserved. The
+     * loan's stay in place until LOAN_RETURNED. */
+    void (*lend)(struct weft_link *link, struct weft_header header, size_t written,
+                 struct weft_loan loan);
     /* Sends what is held and clears `holding`. */
     void (*flush)(struct weft_lane *lane);
     /* Whether every packet given so far will arrive even if this process never calls again. */
@@ -143,11 +156,14 @@ struct weft_lane {
     bool may_linger;          /* the engine's: an empty poll may look a few times more */
     bool reports_offer_taken; /* always, so the engine need not tell the sender */
 
-    size_t packet_limit;  /* the largest payload */
-    size_t fragment_size; /* the best payload for the pieces of a longer message */
-    size_t eager_limit;   /* larger messages wait for their receive */
-    size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
-    size_t window;        /* credit that keeps a link busy; a peer's window may grow to it */
+    size_t packet_limit;    /* the largest payload */
+    size_t fragment_size;   /* the best payload for the pieces of a longer message */
+    size_t eager_limit;     /* larger messages wait for their receive */
+    size_t head_start;      /* bytes of such a message sent unasked, to fill the first round trip */
+    size_t lone_head_start; /* if not 0, as many for one with no other send open; at most
+                               eager_limit */
+    size_t least_loan;      /* payloads from this length are worth lending; 0 if it has no `lend` */
+    size_t window;          /* credit that keeps a link busy; a peer's window may grow to it */
 
     const void *card; /* what peers need to connect */
     size_t card_length;

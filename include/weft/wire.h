@@ -70,6 +70,9 @@ struct weft_start {
     struct weft_ticket ticket;
 };
 
+/* START takes this much of its packet's room, which keeps later pieces aligned in the buffer. */
+#define WEFT_START_ROOM WEFT_CACHE_LINE
+
 struct weft_accept {
     uint64_t length; /* no DATA follows if this is at most `pushed` */
     uint64_t handle; /* for the DATA packets */

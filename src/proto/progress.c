@@ -53,7 +53,9 @@ static void handle_packet(struct weft_engine *engine, const struct weft_event *e
 static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
                                                 const struct weft_event *event)
 {
-    if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
+    if (event->kind == WEFT_EVENT_LOAN_RETURNED) {
+        weft_send_loan_returned(engine, event->lender);
+    } else if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
         weft_send_offer_taken(engine, event->cookie);
     } else if (event->kind == WEFT_EVENT_BROKEN) {
         weft_fail(engine, "%s", (const char *)event->payload);

@@ -7,8 +7,6 @@
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
 #define PACKETS_PER_TURN 64
-/* A whole cache line for START keeps the later pieces aligned in the user's buffer. */
-#define START_ROOM WEFT_CACHE_LINE
 
 static struct weft_send *first_send(const struct weft_list *list)
 {
@@ -81,16 +79,38 @@ static void move_to(struct weft_send *send, enum weft_send_state state, struct w
 static void advance(struct weft_engine *engine, struct weft_send *send)
 {
     struct weft_peer *peer = send->peer;
-    if (send->handle != 0) {
-        move_to(send, WEFT_SEND_WAITING, &engine->waiting_sends);
-    } else if (send->sent < send->accepted) {
+    if (send->sent < send->accepted) {
         move_to(send, WEFT_SEND_SERVING, &peer->serving);
         weft_mark_busy(engine, peer);
+    } else if (send->handle != 0 || send->loans != 0) {
+        move_to(send, WEFT_SEND_WAITING, &engine->waiting_sends);
     } else if (peer->link->lane->is_network && !engine->has_helper) {
         move_to(send, WEFT_SEND_SETTLING, &peer->settling);
         weft_mark_busy(engine, peer);
     } else {
         move_to(send, WEFT_SEND_ENDED, &engine->completed);
+    }
+}
+
+static bool is_worth_lending(const struct weft_send *send, size_t length)
+{
+    size_t least = send->peer->link->lane->least_loan;
+    return least != 0 && length >= least && send->buffer.stream == NULL;
+}
+
+/* Ends a reservation that holds `written` bytes with the buffer's next ones. */
+static void fill_packet(struct weft_send *send, struct weft_header header, char *payload,
+                        size_t written, size_t length, enum weft_urgency urgency)
+{
+    struct weft_link *link = send->peer->link;
+    if (is_worth_lending(send, length)) {
+        send->loans++;
+        link->lane->operations.lend(
+            link, header, written,
+            (struct weft_loan){send->buffer.base + send->sent, length, send});
+    } else {
+        weft_buffer_read(&send->buffer, send->sent, payload + written, length);
+        link->lane->operations.commit(link, header, written + length, urgency);
     }
 }
 
@@ -100,25 +120,23 @@ static bool send_piece(struct weft_send *send, struct weft_header header,
 {
     struct weft_link *link = send->peer->link;
     struct weft_lane *lane = link->lane;
-    size_t prefix = start != NULL ? sizeof(*start) : 0;
-    size_t wanted = end - send->sent;
-    size_t limit = header.kind == WEFT_PACKET_EAGER
-                       ? wanted
-                       : lane->fragment_size - (start != NULL ? START_ROOM : 0);
-    size_t length = weft_min(wanted, limit);
-    if (send->buffer.stream == NULL && start == NULL) {
+    size_t length = end - send->sent;
+    if (header.kind != WEFT_PACKET_EAGER) {
+        length = weft_min(length, lane->fragment_size - (start != NULL ? WEFT_START_ROOM : 0));
+    }
+    if (send->buffer.stream == NULL && start == NULL && !is_worth_lending(send, length)) {
         const char *bytes = length != 0 ? send->buffer.base + send->sent : NULL;
         if (!lane->operations.send(link, header, bytes, length, urgency)) {
             return false;
         }
     } else {
+        size_t prefix = start != NULL ? sizeof(*start) : 0;
         char *payload = lane->operations.reserve(link, prefix + length);
         if (payload == NULL) {
             return false;
         }
         weft_copy(payload, start, prefix);
-        weft_buffer_read(&send->buffer, send->sent, payload + prefix, length);
-        lane->operations.commit(link, header, prefix + length, urgency);
+        fill_packet(send, header, payload, prefix, length, urgency);
     }
     send->sent += length;
     return true;
@@ -236,15 +254,17 @@ bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
     return replied || packets != 0 || settled;
 }
 
-/* The bytes of a large message that leave before its receive is known. A stream goes through
- * packets anyway, so on a network it sends all the whole ones that an eager message could. */
-static size_t head_start_for(const struct weft_send *send, const struct weft_lane *lane)
+/* The bytes of a large message that leave before its receive is known. Behind other sends the wait
+ * for an answer costs nothing, and the receiver need not keep much of each. */
+static size_t head_start_for(const struct weft_engine *engine, const struct weft_send *send)
 {
-    if (send->buffer.stream == NULL || !lane->is_network) {
-        return weft_min(lane->head_start, send->buffer.length / 2);
-    }
-    size_t packets = lane->eager_limit / lane->fragment_size;
-    return packets != 0 ? packets * lane->fragment_size - START_ROOM : lane->eager_limit;
+    const struct weft_lane *lane = send->peer->link->lane;
+    bool is_alone = weft_list_is_empty(&engine->waiting_sends) &&
+                    weft_list_is_empty(&send->peer->backlog) &&
+                    weft_list_is_empty(&send->peer->serving);
+    return is_alone && lane->lone_head_start != 0
+               ? lane->lone_head_start
+               : weft_min(lane->head_start, send->buffer.length / 2);
 }
 
 /* Size and mode alone choose the protocol. */
@@ -263,7 +283,7 @@ static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
         return false;
     }
     if (!eager) {
-        send->pushed = head_start_for(send, link->lane);
+        send->pushed = head_start_for(engine, send);
     }
     if (!eager && send->buffer.stream == NULL) {
         send->transfer = (struct weft_transfer){send->buffer.base + send->pushed,
@@ -282,6 +302,7 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
     send->peer = peer;
     send->sent = 0;
     send->accepted = 0;
+    send->loans = 0;
     send->handle = 0;
     send->receive_handle = 0;
     send->ticket = (struct weft_ticket){0};
@@ -335,6 +356,13 @@ void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft
     send->accepted = accept.length;
     send->receive_handle = accept.handle;
     take_answer(engine, send);
+}
+
+void weft_send_loan_returned(struct weft_engine *engine, struct weft_send *send)
+{
+    if (--send->loans == 0 && send->state == WEFT_SEND_WAITING) {
+        advance(engine, send);
+    }
 }
 
 void weft_send_offer_taken(struct weft_engine *engine, uint64_t handle)

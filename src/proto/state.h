@@ -172,6 +172,7 @@ static inline void weft_granted(struct weft_peer *peer)
 bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer);
 void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft_accept accept,
                         const struct weft_peer *peer);
+void weft_send_loan_returned(struct weft_engine *engine, struct weft_send *send);
 void weft_send_offer_taken(struct weft_engine *engine, uint64_t handle);
 
 /* reply.c */

@@ -143,6 +143,8 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
                                     .fragment_size = traits->fragment_size,
                                     .eager_limit = traits->eager_limit,
                                     .head_start = traits->head_start,
+                                    .lone_head_start = traits->lone_head_start,
+                                    .least_loan = traits->least_loan,
                                     .window = traits->window,
                                     .card = &lane->host,
                                     .card_length = sizeof(lane->host)};

@@ -72,6 +72,8 @@ bool sim_packets_have_settled(const struct sim_lane *lane);
 /* transfers.c */
 
 void sim_transfers_install(struct weft_lane_operations *operations);
+/* Returns the loan later, once it has seen that the bytes are still there. */
+void sim_transfers_borrow(struct weft_link *link, struct weft_loan loan);
 /* Ends a transfer, if one is due. */
 bool sim_transfers_report(struct sim_lane *lane, struct weft_event *event);
 bool sim_transfers_are_due(const struct sim_lane *lane);

@@ -97,6 +97,18 @@ static void commit(struct weft_link *link, struct weft_header header, size_t len
     }
 }
 
+static void lend(struct weft_link *link, struct weft_header header, size_t written,
+                 struct weft_loan loan)
+{
+    struct packet *packet = lane_of(link->lane)->reserved;
+    SIM_REQUIRE(packet != NULL && written + loan.length <= packet->length &&
+                    loan.length >= link->lane->least_loan,
+                "a loan of %zu bytes was too short, or not reserved", loan.length);
+    memcpy(packet->payload + written, loan.bytes, loan.length);
+    commit(link, header, written + loan.length, WEFT_SEND_NOW);
+    sim_transfers_borrow(link, loan);
+}
+
 static bool send_packet(struct weft_link *link, struct weft_header header, const void *payload,
                         size_t length, enum weft_urgency urgency)
 {
@@ -132,6 +144,7 @@ void sim_packets_install(struct weft_lane_operations *operations)
     operations->send = send_packet;
     operations->reserve = reserve;
     operations->commit = commit;
+    operations->lend = lend;
     operations->flush = flush;
     operations->is_settled = is_settled;
 }

@@ -46,6 +46,8 @@ static struct sim_lane_traits random_traits(bool is_network, bool large)
     traits.fragment_size = weft_max(WEFT_MIN_PACKET_LIMIT, traits.packet_limit / ONE_OF(1, 1, 2));
     traits.eager_limit = large ? ONE_OF(30000, 65536, 100000) : ONE_OF(1, 200, 256, 1500, 5000);
     traits.head_start = traits.eager_limit / ONE_OF(1, 3, UINT32_MAX);
+    traits.lone_head_start = traits.eager_limit / ONE_OF(1, 2, UINT32_MAX, UINT32_MAX);
+    traits.least_loan = ONE_OF(0, 1, traits.packet_limit / 2);
     traits.window = ONE_OF(1, 2, 8) * WEFT_FIRST_CREDIT;
     traits.room = ONE_OF(1, 3, 16, 1000);
     traits.delay = ONE_OF(0, 3, 50) * WEFT_MICROSECOND;

@@ -24,6 +24,8 @@ struct sim_lane_traits {
     size_t fragment_size;
     size_t eager_limit;
     size_t head_start;
+    size_t lone_head_start;
+    size_t least_loan;
     size_t window;
     size_t room;    /* packets on their way to one peer before sends are refused */
     uint64_t delay; /* the longest that a packet or a transfer takes */
@@ -103,6 +105,7 @@ struct sim_rank {
     ENTRY(cancels)                                                                                 \
     ENTRY(claims)                                                                                  \
     ENTRY(refused_sends)                                                                           \
+    ENTRY(loans)                                                                                   \
     ENTRY(fetches)                                                                                 \
     ENTRY(failed_fetches)                                                                          \
     ENTRY(credit_stalls)                                                                           \

@@ -1,15 +1,17 @@
-/* The simulated lane's offers and fetches, which it refuses, fails and ends in any order. */
+/* The simulated lane's offers, fetches and loans, which it refuses, fails and ends in any order. */
 #include <string.h>
 
 #include "lane.h"
 
-/* A transfer that a lane holds: an offer or a fetch. */
+/* What a lane holds: an offer, a fetch or a loan. */
 struct errand {
     struct weft_list link;
     struct sim_link *path;
     struct weft_transfer *transfer;
     struct weft_ticket ticket;
-    uint64_t due; /* of its event; 0 for an offer that nobody has taken */
+    struct weft_loan loan;
+    char first_lent; /* byte of the loan */
+    uint64_t due;    /* of its event; 0 for an offer that nobody has taken */
     bool is_offer;
     bool being_fetched;
 };
@@ -86,6 +88,25 @@ static bool fetch(struct weft_link *link, struct weft_transfer *transfer, struct
     return true;
 }
 
+void sim_transfers_borrow(struct weft_link *link, struct weft_loan loan)
+{
+    struct sim_lane *lane = lane_of(link->lane);
+    struct errand *errand = test_allocate(sizeof(*errand));
+    *errand = (struct errand){
+        .loan = loan, .first_lent = *(const char *)loan.bytes, .due = random_due(lane)};
+    weft_list_append(&lane->errands, &errand->link);
+    sim.tallies.loans++;
+}
+
+/* A send's buffer is freed as it ends, so the sanitizer sees one that ended too soon. */
+static void return_loan(struct errand *errand, struct weft_event *event)
+{
+    SIM_REQUIRE(*(const char *)errand->loan.bytes == errand->first_lent, "a loan was changed");
+    *event = (struct weft_event){.kind = WEFT_EVENT_LOAN_RETURNED, .lender = errand->loan.lender};
+    weft_list_remove(&errand->link);
+    free(errand);
+}
+
 void sim_transfers_install(struct weft_lane_operations *operations)
 {
     operations->offer = offer;
@@ -129,6 +150,10 @@ bool sim_transfers_report(struct sim_lane *lane, struct weft_event *event)
     struct errand *errand = due_errand(lane);
     if (errand == NULL) {
         return false;
+    }
+    if (errand->transfer == NULL) {
+        return_loan(errand, event);
+        return true;
     }
     *event = (struct weft_event){.link = &errand->path->link, .cookie = errand->transfer->cookie};
     event->kind = errand->is_offer ? WEFT_EVENT_OFFER_TAKEN : finish_fetch(lane, errand);

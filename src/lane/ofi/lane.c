@@ -51,6 +51,7 @@ static void destroy(struct weft_lane *base)
     }
     weft_ofi_buffers_destroy(&lane->arrivals);
     weft_ofi_buffers_destroy(&lane->spent);
+    weft_ofi_buffers_destroy(&lane->repaid);
     weft_ofi_buffers_destroy(&lane->pool);
     for (int index = 0; index < lane->rail_count; index++) {
         weft_ofi_rail_close(&lane->rails[index]);
@@ -66,6 +67,7 @@ static const struct weft_lane_operations operations = {
     .send = weft_ofi_send,
     .reserve = weft_ofi_reserve,
     .commit = weft_ofi_commit,
+    .lend = weft_ofi_lend,
     .flush = weft_ofi_flush,
     .is_settled = weft_ofi_is_settled,
     .offer = weft_ofi_offer,
@@ -93,9 +95,9 @@ static void initialise(struct weft_ofi_lane *lane, const struct weft_lane_setup 
     lane->usual_rail = &lane->rails[0];
     lane->card.has_helper = lane->has_helper;
     lane->card.stack = weft_ofi_stack_identity();
-    struct weft_list *lists[] = {&lane->arrivals, &lane->spent,     &lane->pool,
-                                 &lane->links,    &lane->held,      &lane->active,
-                                 &lane->watched,  &lane->transfers, &lane->finished};
+    struct weft_list *lists[] = {&lane->arrivals,  &lane->spent,   &lane->repaid, &lane->pool,
+                                 &lane->links,     &lane->held,    &lane->active, &lane->watched,
+                                 &lane->transfers, &lane->finished};
     for (size_t index = 0; index < WEFT_COUNT_OF(lists); index++) {
         weft_list_init(lists[index]);
     }
@@ -133,6 +135,24 @@ static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model
     lane->stripe_from = threshold - weft_min(model->head_start, threshold / 2);
 }
 
+/* A packet of over half a frame shares it with few others, so nothing is lost by sending at once.
+ */
+static void allow_loans(struct weft_ofi_lane *lane)
+{
+    struct weft_lane *base = &lane->base;
+    for (int index = 0; index < lane->rail_count; index++) {
+        if (!lane->rails[index].takes_loans) {
+            return;
+        }
+    }
+    base->least_loan = lane->frame_size / 2;
+    /* The answer to the first packet comes while the second leaves. Striping could not use them. */
+    size_t two_packets = 2 * base->fragment_size - WEFT_START_ROOM;
+    if (lane->rail_count == 1 && two_packets <= base->eager_limit) {
+        base->lone_head_start = two_packets;
+    }
+}
+
 static void describe(struct weft_ofi_lane *lane)
 {
     struct weft_lane *base = &lane->base;
@@ -160,6 +180,7 @@ static bool start(struct weft_ofi_lane *lane, struct weft_error *error)
         return false;
     }
     set_sizes(lane, &survey.model);
+    allow_loans(lane);
     describe(lane);
     for (int index = 0; index < lane->rail_count; index++) {
         if (!weft_ofi_create_receives(lane, &lane->rails[index])) {

@@ -160,6 +160,21 @@ static bool inject(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer)
     return true;
 }
 
+static ssize_t send_frame(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer)
+{
+    struct weft_ofi_rail *rail = path->rail;
+    const struct weft_loan *loan = &buffer->loan;
+    if (loan->length == 0) {
+        return fi_send(rail->endpoint, buffer->bytes, buffer->length,
+                       weft_ofi_descriptor_of(buffer->registrations[rail->index]), path->address,
+                       &buffer->operation.context);
+    }
+    struct iovec parts[] = {{buffer->bytes, buffer->length - loan->length},
+                            {(void *)loan->bytes, loan->length}};
+    return fi_sendv(rail->endpoint, parts, NULL, WEFT_COUNT_OF(parts), path->address,
+                    &buffer->operation.context);
+}
+
 static bool post(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer, bool has_records)
 {
     struct weft_ofi_link *link = path->link;
@@ -168,10 +183,8 @@ static bool post(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer, boo
         return false;
     }
     buffer->operation.kind = has_records ? WEFT_OFI_SEND_RECORDS : WEFT_OFI_SEND_SIGNAL;
-    ssize_t result = fi_send(rail->endpoint, buffer->bytes, buffer->length,
-                             weft_ofi_descriptor_of(buffer->registrations[rail->index]),
-                             path->address, &buffer->operation.context);
-    if (!weft_ofi_path_accepted(path, result, &buffer->operation, buffer->length)) {
+    if (!weft_ofi_path_accepted(path, send_frame(path, buffer), &buffer->operation,
+                                buffer->length)) {
         return false;
     }
     path->injects_in_a_row = 0;
@@ -195,7 +208,7 @@ bool weft_ofi_path_post_frame(struct weft_ofi_path *path, struct weft_ofi_buffer
                                    .kind = kind,
                                    .rail = (uint32_t)path->rail->index};
     memcpy(buffer->bytes, &frame, sizeof(frame));
-    if (buffer->length <= path->rail->inject_size && lane->has_helper &&
+    if (buffer->length <= path->rail->inject_size && buffer->loan.length == 0 && lane->has_helper &&
         path->sends_in_flight == 0 && path->injects_in_a_row < MOST_INJECTS_IN_A_ROW) {
         return inject(path, buffer);
     }

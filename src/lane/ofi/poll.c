@@ -10,7 +10,7 @@
 static bool has_events_left(const struct weft_ofi_lane *lane)
 {
     return lane->reading != NULL || !weft_list_is_empty(&lane->arrivals) ||
-           !weft_list_is_empty(&lane->finished);
+           !weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->repaid);
 }
 
 static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail *rail)
@@ -44,7 +44,8 @@ static void read_or_linger(struct weft_ofi_lane *lane, int capacity)
     }
 }
 
-static int report_transfers(struct weft_ofi_lane *lane, struct weft_event *events, int capacity)
+static WEFT_OUT_OF_LINE int report_transfers(struct weft_ofi_lane *lane, struct weft_event *events,
+                                             int capacity)
 {
     int count = 0;
     WEFT_LIST_FOR_EACH (entry, &lane->finished) {
@@ -55,6 +56,20 @@ static int report_transfers(struct weft_ofi_lane *lane, struct weft_event *event
         events[count++] = (struct weft_event){
             .kind = transfer->ending, .link = &transfer->link->base, .cookie = transfer->cookie};
         weft_ofi_transfer_destroy(transfer);
+    }
+    return count;
+}
+
+static WEFT_OUT_OF_LINE int report_loans(struct weft_ofi_lane *lane, struct weft_event *events,
+                                         int capacity)
+{
+    int count = 0;
+    while (count < capacity && !weft_list_is_empty(&lane->repaid)) {
+        struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->repaid.next);
+        events[count++] =
+            (struct weft_event){.kind = WEFT_EVENT_LOAN_RETURNED, .lender = buffer->loan.lender};
+        buffer->loan.length = 0;
+        weft_ofi_buffer_give_back(lane, buffer);
     }
     return count;
 }
@@ -98,7 +113,10 @@ WEFT_FLAT int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, i
     }
     int count = 0;
     if (has_events_left(lane)) {
-        count = report_transfers(lane, events, capacity);
+        if (!weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->repaid)) {
+            count = report_transfers(lane, events, capacity);
+            count += report_loans(lane, events + count, capacity - count);
+        }
         count += weft_ofi_read_arrivals(lane, events + count, capacity - count);
         lane->has_moved = true;
     }

@@ -12,6 +12,8 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 #define QUEUE_SIZE 2048
+/* A shorter copy costs less than waiting for the send to complete. */
+#define LEAST_FRAME_FOR_LOANS (64 * WEFT_KIB)
 #define LEAST_FRAME_CAPACITY                                                                       \
     (sizeof(struct weft_ofi_frame) + WEFT_OFI_PACKET_OVERHEAD + WEFT_MIN_PACKET_LIMIT)
 
@@ -111,6 +113,8 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
         .descriptor = -1,
         .speed = nic->entry.speed,
     };
+    rail->takes_loans = nic->provider->medium == WEFT_OFI_TCP && info->tx_attr->iov_limit >= 2 &&
+                        !rail->registers_buffers && rail->frame_capacity >= LEAST_FRAME_FOR_LOANS;
     rail->chunk_room = (int)weft_max(weft_min(info->rx_attr->size, QUEUE_SIZE / 2),
                                      (uint64_t)rail->receive_count + 1) -
                        rail->receive_count;

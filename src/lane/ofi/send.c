@@ -68,7 +68,8 @@ void weft_ofi_post_queue(struct weft_ofi_link *link)
 
 static bool fits(const struct weft_ofi_link *link, size_t size)
 {
-    return link->last != NULL && link->last->length + size <= link->lane->frame_size;
+    return link->last != NULL && link->last->loan.length == 0 &&
+           link->last->length + size <= link->lane->frame_size;
 }
 
 static bool add_frame(struct weft_ofi_link *link)
@@ -185,6 +186,13 @@ void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t l
     link->lane->setup.counters->coalesced_packets += frame->length > sizeof(struct weft_ofi_frame);
     memcpy(append_record(frame, WEFT_OFI_PACKET, sizeof(header) + length), &header, sizeof(header));
     hold_or_post(link, urgency, WEFT_OFI_PACKET_OVERHEAD + length);
+}
+
+void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
+                   struct weft_loan loan)
+{
+    weft_ofi_link_of(base)->last->loan = loan;
+    weft_ofi_commit(base, header, written + loan.length, WEFT_SEND_NOW);
 }
 
 WEFT_FLAT bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,

@@ -44,6 +44,8 @@ struct weft_ofi_buffer {
     struct weft_ofi_operation operation;
     struct weft_ofi_rail *rail; /* that it receives on; NULL in a copy of an early frame */
     size_t length;
+    struct weft_loan
+        loan; /* the frame's last bytes, if its length is not 0; `length` counts them */
     struct fid_mr *registrations[WEFT_MAX_RAILS];
     alignas(WEFT_CACHE_LINE) char bytes[];
 };
@@ -200,8 +202,9 @@ struct weft_ofi_lane {
     struct weft_list arrivals;       /* frames not yet looked at */
     struct weft_ofi_buffer *reading; /* the frame that `reader` is in, or NULL */
     struct weft_ofi_reader reader;
-    struct weft_list spent; /* frames that events may point into until the next poll */
-    struct weft_list pool;  /* free buffers for sending, the warmest last */
+    struct weft_list spent;  /* frames that events may point into until the next poll */
+    struct weft_list repaid; /* sent frames whose loans are still to be reported */
+    struct weft_list pool;   /* free buffers for sending, the warmest last */
     int pool_size;
 
     struct weft_list links;
@@ -317,6 +320,8 @@ bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void
 void *weft_ofi_reserve(struct weft_link *base, size_t length);
 void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t length,
                      enum weft_urgency urgency);
+void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
+                   struct weft_loan loan);
 void weft_ofi_flush(struct weft_lane *base);
 bool weft_ofi_is_settled(struct weft_link *base);
 /* Queues one of the lane's own records, for which there is always room. */
