@@ -70,6 +70,22 @@ static inline bool weft_convertor_is_on_device(opal_convertor_t *convertor)
     return opal_convertor_on_device(convertor);
 }
 
+static inline void *weft_copy_host_block(void *to, const void *from, size_t length,
+                                         opal_convertor_t *convertor)
+{
+    (void)convertor;
+    return memcpy(to, from, length);
+}
+
+/* The convertor skips its unrolled loops only for a device, whose blocks it hands to `cbmemcpy`. */
+static inline void weft_convertor_avoid_unrolling(opal_convertor_t *convertor)
+{
+    if (!opal_convertor_on_device(convertor)) {
+        convertor->flags |= CONVERTOR_ACCELERATOR;
+        convertor->cbmemcpy = weft_copy_host_block;
+    }
+}
+
 /* mtl_init hears only MPI_Init's thread level, and a later session may ask for more. */
 static inline bool weft_has_multithreaded_session(void)
 {
@@ -122,6 +138,11 @@ static inline bool weft_has_accelerator(void)
 static inline bool weft_convertor_is_on_device(opal_convertor_t *convertor)
 {
     return convertor->flags & (CONVERTOR_CUDA | CONVERTOR_CUDA_UNIFIED);
+}
+
+static inline void weft_convertor_avoid_unrolling(opal_convertor_t *convertor)
+{
+    (void)convertor;
 }
 
 static inline bool weft_has_multithreaded_session(void)

@@ -62,6 +62,21 @@ static void unpack(struct weft_stream *stream, const void *source, size_t length
     opal_convertor_unpack(convertor_of(stream), &piece, &pieces, &length);
 }
 
+/* Open MPI 5.0's unrolled loops count a stride in whole elements, and so misplace the data of such
+ * a type. */
+static bool has_fractional_stride(const opal_datatype_t *type)
+{
+    for (size_t index = 0; index < type->opt_desc.used; index++) {
+        const ddt_elem_desc_t *element = &type->opt_desc.desc[index].elem;
+        if ((element->common.flags & OPAL_DATATYPE_FLAG_DATA) && element->count > 1 &&
+            element->extent % (ptrdiff_t)opal_datatype_basicDatatypes[element->common.type]->size !=
+                0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct weft_stream *create_convertor_stream(const struct weft_typed_buffer *typed,
                                                    enum weft_direction direction)
 {
@@ -83,6 +98,9 @@ static struct weft_stream *create_convertor_stream(const struct weft_typed_buffe
         opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, typed->type,
                                                  typed->count, typed->address, 0,
                                                  &result->convertor);
+    }
+    if (has_fractional_stride(typed->type)) {
+        weft_convertor_avoid_unrolling(&result->convertor);
     }
     return &result->stream;
 }

@@ -240,3 +240,57 @@ TEST_CASE(random_types_agree_with_pack, 1, ANY_MPI)
         MPI_Type_free(&type);
     }
 }
+
+/* Runs of 3 and of 5 blocks, which keep the type off the path for evenly spaced ones. */
+static MPI_Datatype two_runs(MPI_Datatype element, int block_length, MPI_Aint stride)
+{
+    MPI_Datatype runs[2];
+    MPI_Datatype both;
+    MPI_Datatype type;
+    MPI_Type_create_hvector(3, block_length, stride, element, &runs[0]);
+    MPI_Type_create_hvector(5, block_length, stride, element, &runs[1]);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 4 * stride}, runs, &both);
+    MPI_Type_create_resized(both, 0, 10 * stride, &type);
+    MPI_Type_commit(&type);
+    MPI_Type_free(&both);
+    MPI_Type_free(&runs[0]);
+    MPI_Type_free(&runs[1]);
+    return type;
+}
+
+/* Every rank has the same data, and `twin` is `type` made of bytes. */
+static void compare_with_twin(MPI_Datatype type, MPI_Datatype twin, int count, size_t span)
+{
+    char *data = allocate_pattern(span, 1);
+    MPI_Datatype pairs[3][2] = {{twin, twin}, {type, twin}, {twin, type}};
+    char *results[3];
+    for (int i = 0; i < 3; i++) {
+        results[i] = allocate(span);
+        MPI_Sendrecv(data, count, pairs[i][0], job.next, 0, results[i], count, pairs[i][1],
+                     job.previous, 0, job.comm, MPI_STATUS_IGNORE);
+        CHECK(memcmp(results[i], results[0], span) == 0);
+    }
+    for (int i = 0; i < 3; i++)
+        free(results[i]);
+    free(data);
+}
+
+/* Left to itself, Open MPI 5.0's convertor rounds such a stride down. */
+TEST_CASE(stride_of_one_and_a_half_elements, 1, WEFT_ONLY)
+{
+    enum {
+        COUNT = 3000
+    };
+    MPI_Datatype elements[] = {MPI_INT, MPI_DOUBLE, MPI_C_DOUBLE_COMPLEX};
+    for (int i = 0; i < COUNT_OF(elements); i++) {
+        int size = 0;
+        MPI_Type_size(elements[i], &size);
+        describe_step("elements of %d bytes", size);
+        int stride = size + size / 2;
+        MPI_Datatype type = two_runs(elements[i], 1, stride);
+        MPI_Datatype twin = two_runs(MPI_BYTE, size, stride);
+        compare_with_twin(type, twin, COUNT, (size_t)COUNT * 10 * stride);
+        MPI_Type_free(&type);
+        MPI_Type_free(&twin);
+    }
+}

@@ -2,7 +2,7 @@
 # The cases under ob1, which shows that they are legal MPI programs.
 
 OB1_CASES=("${CORE_CASES[@]}")
-# In 5.0.7 ob1 misplaces bytes of some of the random types.
+# In 5.0.7 ob1 misplaces the bytes of types whose stride is not a whole number of elements.
 [[ $OMPI_VERSION == 4.* ]] || OB1_CASES+=(-datatypes.random_types_agree_with_pack)
 
 # ob1 reports no error when it truncates a message to self.
