@@ -30,6 +30,7 @@ proto_sources = \
     src/proto/failure.c \
     src/proto/message.c \
     src/proto/peer.c \
+    src/proto/piece.c \
     src/proto/progress.c \
     src/proto/receive.c \
     src/proto/reply.c \

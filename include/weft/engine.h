@@ -74,7 +74,8 @@ struct weft_send {
     size_t pushed;
     size_t accepted;
     int loans;
-    uint64_t handle; /* 0 when no answer is due */
+    bool joins_burst; /* its packets are cut to share sends with its neighbours' */
+    uint64_t handle;  /* 0 when no answer is due */
     uint64_t receive_handle;
     struct weft_ticket ticket;
     struct weft_transfer transfer;

@@ -112,6 +112,9 @@ struct weft_lane_operations {
      * loan's stay in place until LOAN_RETURNED. */
     void (*lend)(struct weft_link *link, struct weft_header header, size_t written,
                  struct weft_loan loan);
+    /* While packets that may wait for a flush are sharing sends on this link: the payload that
+     * would just fill one, which is at least WEFT_MIN_PACKET_LIMIT. Otherwise 0. */
+    size_t (*room_in_burst)(struct weft_link *link);
     /* Sends what is held and clears `holding`. */
     void (*flush)(struct weft_lane *lane);
     /* Whether every packet given so far will arrive even if this process never calls again. */
@@ -162,8 +165,11 @@ struct weft_lane {
     size_t head_start;      /* bytes of such a message sent unasked, to fill the first round trip */
     size_t lone_head_start; /* if not 0, as many for one with no other send open; at most
                                eager_limit */
-    size_t least_loan;      /* payloads from this length are worth lending; 0 if it has no `lend` */
-    size_t window;          /* credit that keeps a link busy; a peer's window may grow to it */
+    /* Payloads from these lengths are worth lending, and cutting to `room_in_burst`. Both are 0 in
+     * a lane that has neither operation. */
+    size_t least_loan;
+    size_t least_cut;
+    size_t window; /* credit that keeps a link busy; a peer's window may grow to it */
 
     const void *card; /* what peers need to connect */
     size_t card_length;

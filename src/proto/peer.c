@@ -68,9 +68,10 @@ static bool connect_peer(struct weft_engine *engine, struct weft_peer *peer, uin
     peer->link->peer = peer;
     /* Without a helper, a send on the network must stay open until its link has settled. */
     if (engine->has_helper || !lane->is_network) {
-        size_t longest_copied = lane->least_loan != 0 ? lane->least_loan - 1 : SIZE_MAX;
+        size_t least_special = weft_min(lane->least_loan, lane->least_cut);
+        size_t longest_plain = least_special != 0 ? least_special - 1 : SIZE_MAX;
         peer->direct_limit =
-            weft_min(weft_min(lane->packet_limit, lane->eager_limit), longest_copied) + 1;
+            weft_min(weft_min(lane->packet_limit, lane->eager_limit), longest_plain) + 1;
     }
     engine->local_link_count += !lane->is_network;
     weft_credit_open(peer);

@@ -1,9 +1,6 @@
 /* The sender's side of weft/wire.h. A send moves through the states of enum weft_send_state, and
  * its state says which list holds it. */
-#include <string.h>
-
 #include "proto/state.h"
-#include "weft/buffer.h"
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
 #define PACKETS_PER_TURN 64
@@ -11,16 +8,6 @@
 static struct weft_send *first_send(const struct weft_list *list)
 {
     return WEFT_CONTAINER(list->next, struct weft_send, operation.link);
-}
-
-static struct weft_header envelope_header(const struct weft_peer *peer, enum weft_packet_kind kind,
-                                          struct weft_envelope envelope)
-{
-    return (struct weft_header){.kind = kind,
-                                .context = envelope.context,
-                                .credit = peer->unsent_grant,
-                                .source = envelope.source,
-                                .tag = envelope.tag};
 }
 
 static void count_sent(struct weft_engine *engine, enum weft_lane_kind kind, size_t length)
@@ -53,7 +40,7 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
                       !weft_list_is_empty(&peer->backlog))) {
         return false;
     }
-    struct weft_header header = envelope_header(peer, WEFT_PACKET_EAGER, envelope);
+    struct weft_header header = weft_envelope_header(peer, WEFT_PACKET_EAGER, envelope);
     struct weft_link *link = peer->link;
     if (WEFT_UNLIKELY(link == NULL)) {
         return send_to_self(engine, peer, header, bytes, length);
@@ -92,97 +79,14 @@ static void advance(struct weft_engine *engine, struct weft_send *send)
     }
 }
 
-static bool is_worth_lending(const struct weft_send *send, size_t length)
+static bool push_envelope(struct weft_engine *engine, struct weft_send *send)
 {
-    size_t least = send->peer->link->lane->least_loan;
-    return least != 0 && length >= least && send->buffer.stream == NULL;
-}
-
-/* Ends a reservation that holds `written` bytes with the buffer's next ones. */
-static void fill_packet(struct weft_send *send, struct weft_header header, char *payload,
-                        size_t written, size_t length, enum weft_urgency urgency)
-{
-    struct weft_link *link = send->peer->link;
-    if (is_worth_lending(send, length)) {
-        send->loans++;
-        link->lane->operations.lend(
-            link, header, written,
-            (struct weft_loan){send->buffer.base + send->sent, length, send});
-    } else {
-        weft_buffer_read(&send->buffer, send->sent, payload + written, length);
-        link->lane->operations.commit(link, header, written + length, urgency);
-    }
-}
-
-/* Sends the buffer's next bytes up to `end`, after an optional START. False means no room. */
-static bool send_piece(struct weft_send *send, struct weft_header header,
-                       const struct weft_start *start, size_t end, enum weft_urgency urgency)
-{
-    struct weft_link *link = send->peer->link;
-    struct weft_lane *lane = link->lane;
-    size_t length = end - send->sent;
-    if (header.kind != WEFT_PACKET_EAGER) {
-        length = weft_min(length, lane->fragment_size - (start != NULL ? WEFT_START_ROOM : 0));
-    }
-    if (send->buffer.stream == NULL && start == NULL && !is_worth_lending(send, length)) {
-        const char *bytes = length != 0 ? send->buffer.base + send->sent : NULL;
-        if (!lane->operations.send(link, header, bytes, length, urgency)) {
-            return false;
-        }
-    } else {
-        size_t prefix = start != NULL ? sizeof(*start) : 0;
-        char *payload = lane->operations.reserve(link, prefix + length);
-        if (payload == NULL) {
-            return false;
-        }
-        weft_copy(payload, start, prefix);
-        fill_packet(send, header, payload, prefix, length, urgency);
-    }
-    send->sent += length;
-    return true;
-}
-
-static bool send_fragment(struct weft_send *send, enum weft_packet_kind kind, size_t end)
-{
-    struct weft_header header = weft_header_for(send->peer, kind, send->receive_handle);
-    if (!send_piece(send, header, NULL, end, WEFT_SEND_NOW)) {
+    if (!weft_piece_send_first(send, engine->urgency[send->blocking])) {
         return false;
     }
-    weft_granted(send->peer);
+    pay(send->peer, send->pushed);
+    send->state = WEFT_SEND_PUSHING;
     return true;
-}
-
-/* A START that goes ahead alone is matched, and answered, while the bytes behind it are copied. It
- * is not worth a packet if all would fit in one, or a system call if the answer is not needed or
- * will come while later packets are still leaving. */
-static bool starts_with_data(const struct weft_send *send)
-{
-    const struct weft_lane *lane = send->peer->link->lane;
-    bool is_whole = send->pushed == send->buffer.length;
-    return lane->is_network ? is_whole || send->pushed > lane->fragment_size
-                            : is_whole && send->pushed <= lane->fragment_size / 2;
-}
-
-static bool send_envelope(struct weft_engine *engine, struct weft_send *send)
-{
-    struct weft_peer *peer = send->peer;
-    size_t length = send->buffer.length;
-    enum weft_urgency urgency = engine->urgency[send->blocking];
-    bool sent = false;
-    if (send->handle == 0 && length <= peer->link->lane->packet_limit) {
-        sent = send_piece(send, envelope_header(peer, WEFT_PACKET_EAGER, send->envelope), NULL,
-                          length, urgency);
-    } else {
-        struct weft_start start = {length, send->pushed, send->handle, send->ticket};
-        size_t end = starts_with_data(send) ? send->pushed : 0;
-        sent = send_piece(send, envelope_header(peer, WEFT_PACKET_START, send->envelope), &start,
-                          end, urgency);
-    }
-    if (sent) {
-        pay(peer, send->pushed);
-        send->state = WEFT_SEND_PUSHING;
-    }
-    return sent;
 }
 
 static bool can_push(const struct weft_peer *peer)
@@ -198,8 +102,8 @@ static bool push_one(struct weft_engine *engine, struct weft_peer *peer)
     }
     struct weft_send *send = first_send(&peer->backlog);
     bool sent = send->state == WEFT_SEND_QUEUED
-                    ? send_envelope(engine, send)
-                    : send_fragment(send, WEFT_PACKET_MORE, send->pushed);
+                    ? push_envelope(engine, send)
+                    : weft_piece_send_next(send, WEFT_PACKET_MORE, send->pushed);
     if (sent && send->sent == send->pushed) {
         advance(engine, send);
     }
@@ -212,7 +116,7 @@ static bool serve_one(struct weft_engine *engine, struct weft_peer *peer)
         return false;
     }
     struct weft_send *send = first_send(&peer->serving);
-    if (!send_fragment(send, WEFT_PACKET_DATA, send->accepted)) {
+    if (!weft_piece_send_next(send, WEFT_PACKET_DATA, send->accepted)) {
         return false;
     }
     if (send->sent == send->accepted) {
@@ -233,7 +137,7 @@ static bool settle(struct weft_engine *engine, struct weft_peer *peer)
     return true;
 }
 
-bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
+WEFT_FLAT bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
 {
     bool replied = weft_reply_pump(engine, peer);
     int packets = 0;

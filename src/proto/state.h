@@ -163,10 +163,26 @@ static inline struct weft_header weft_header_for(const struct weft_peer *peer,
     return (struct weft_header){.kind = kind, .credit = peer->unsent_grant, .handle = handle};
 }
 
+static inline struct weft_header weft_envelope_header(const struct weft_peer *peer,
+                                                      enum weft_packet_kind kind,
+                                                      struct weft_envelope envelope)
+{
+    return (struct weft_header){.kind = kind,
+                                .context = envelope.context,
+                                .credit = peer->unsent_grant,
+                                .source = envelope.source,
+                                .tag = envelope.tag};
+}
+
 static inline void weft_granted(struct weft_peer *peer)
 {
     peer->unsent_grant = 0;
 }
+
+/* piece.c. Each sends one packet; false means no room. The first is EAGER or START, and the next
+ * are MORE or DATA, with the buffer's bytes up to `end`. */
+bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency);
+bool weft_piece_send_next(struct weft_send *send, enum weft_packet_kind kind, size_t end);
 
 /* send.c */
 bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer);

@@ -145,6 +145,7 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
                                     .head_start = traits->head_start,
                                     .lone_head_start = traits->lone_head_start,
                                     .least_loan = traits->least_loan,
+                                    .least_cut = traits->least_cut,
                                     .window = traits->window,
                                     .card = &lane->host,
                                     .card_length = sizeof(lane->host)};

@@ -109,6 +109,12 @@ static void lend(struct weft_link *link, struct weft_header header, size_t writt
     sim_transfers_borrow(link, loan);
 }
 
+static size_t room_in_burst(struct weft_link *link)
+{
+    size_t spare = link->lane->packet_limit - WEFT_MIN_PACKET_LIMIT;
+    return sim_chance(30) ? 0 : WEFT_MIN_PACKET_LIMIT + random_below(&sim.random, spare + 1);
+}
+
 static bool send_packet(struct weft_link *link, struct weft_header header, const void *payload,
                         size_t length, enum weft_urgency urgency)
 {
@@ -145,6 +151,7 @@ void sim_packets_install(struct weft_lane_operations *operations)
     operations->reserve = reserve;
     operations->commit = commit;
     operations->lend = lend;
+    operations->room_in_burst = room_in_burst;
     operations->flush = flush;
     operations->is_settled = is_settled;
 }

@@ -26,6 +26,7 @@ struct sim_lane_traits {
     size_t head_start;
     size_t lone_head_start;
     size_t least_loan;
+    size_t least_cut;
     size_t window;
     size_t room;    /* packets on their way to one peer before sends are refused */
     uint64_t delay; /* the longest that a packet or a transfer takes */

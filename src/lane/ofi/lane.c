@@ -68,6 +68,7 @@ static const struct weft_lane_operations operations = {
     .reserve = weft_ofi_reserve,
     .commit = weft_ofi_commit,
     .lend = weft_ofi_lend,
+    .room_in_burst = weft_ofi_room_in_burst,
     .flush = weft_ofi_flush,
     .is_settled = weft_ofi_is_settled,
     .offer = weft_ofi_offer,
@@ -135,9 +136,9 @@ static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model
     lane->stripe_from = threshold - weft_min(model->head_start, threshold / 2);
 }
 
-/* A packet of over half a frame shares it with few others, so nothing is lost by sending at once.
- */
-static void allow_loans(struct weft_ofi_lane *lane)
+/* TCP's cost is in its segments, and a frame is two. So a long packet is worth cutting to fill one,
+ * and a longer one is not worth copying. */
+static void tune_for_long_frames(struct weft_ofi_lane *lane)
 {
     struct weft_lane *base = &lane->base;
     for (int index = 0; index < lane->rail_count; index++) {
@@ -145,6 +146,7 @@ static void allow_loans(struct weft_ofi_lane *lane)
             return;
         }
     }
+    base->least_cut = lane->frame_size / 7;
     base->least_loan = lane->frame_size / 2;
     /* The answer to the first packet comes while the second leaves. Striping could not use them. */
     size_t two_packets = 2 * base->fragment_size - WEFT_START_ROOM;
@@ -180,7 +182,7 @@ static bool start(struct weft_ofi_lane *lane, struct weft_error *error)
         return false;
     }
     set_sizes(lane, &survey.model);
-    allow_loans(lane);
+    tune_for_long_frames(lane);
     describe(lane);
     for (int index = 0; index < lane->rail_count; index++) {
         if (!weft_ofi_create_receives(lane, &lane->rails[index])) {

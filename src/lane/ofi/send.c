@@ -18,6 +18,8 @@
  * even the first of the next is held. */
 #define LONG_RUN 8
 #define LONG_RUNS_TO_EXPECT_ANOTHER 2
+/* Less room than this in a frame is not worth cutting a message for. */
+#define LEAST_PIECE (4 * WEFT_KIB)
 
 static bool has_too_much_in_flight(const struct weft_ofi_link *link)
 {
@@ -125,13 +127,22 @@ static bool continues_burst(struct weft_ofi_link *link)
 }
 
 /* Whether the packet that ends a quiet spell will probably be followed by many. */
-static bool start_run(struct weft_ofi_link *link)
+static bool expects_run(const struct weft_ofi_link *link)
+{
+    return link->run_length >= LONG_RUN && link->long_runs + 1 >= LONG_RUNS_TO_EXPECT_ANOTHER;
+}
+
+static bool has_company(const struct weft_ofi_link *link)
+{
+    return link->epoch == link->lane->epoch || expects_run(link);
+}
+
+static void start_run(struct weft_ofi_link *link)
 {
     link->long_runs = link->run_length >= LONG_RUN ? link->long_runs + 1 : 0;
     link->run_length = 0;
     link->burst = 0;
     link->epoch = link->lane->epoch;
-    return link->long_runs >= LONG_RUNS_TO_EXPECT_ANOTHER;
 }
 
 static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
@@ -140,17 +151,25 @@ static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
         return false;
     }
     bool is_first = link->epoch != link->lane->epoch;
-    bool has_company = !is_first || start_run(link);
+    bool is_accompanied = has_company(link);
+    if (is_first) {
+        start_run(link);
+    }
     if (urgency == WEFT_SEND_BY_FLUSH) {
         link->run_length++;
-        return has_company;
+        return is_accompanied;
     }
     return urgency == WEFT_SEND_BLOCKING && !is_first && continues_burst(link);
 }
 
-/* A frame that could not take another record of this size has nothing to wait for. */
+/* A frame that could not take another record of this size, or a cut of one, has nothing to wait
+ * for. */
 static void hold_or_post(struct weft_ofi_link *link, enum weft_urgency urgency, size_t size)
 {
+    size_t least_cut = link->lane->base.least_cut;
+    if (least_cut != 0 && size >= least_cut && urgency == WEFT_SEND_BY_FLUSH) {
+        size = WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE;
+    }
     if (should_hold(link, urgency) && fits(link, size)) {
         if (weft_list_is_empty(&link->held_entry)) {
             weft_list_append(&link->lane->held, &link->held_entry);
@@ -186,6 +205,17 @@ void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t l
     link->lane->setup.counters->coalesced_packets += frame->length > sizeof(struct weft_ofi_frame);
     memcpy(append_record(frame, WEFT_OFI_PACKET, sizeof(header) + length), &header, sizeof(header));
     hold_or_post(link, urgency, WEFT_OFI_PACKET_OVERHEAD + length);
+}
+
+size_t weft_ofi_room_in_burst(struct weft_link *base)
+{
+    struct weft_ofi_link *link = weft_ofi_link_of(base);
+    if (!has_company(link)) {
+        return 0;
+    }
+    return fits(link, WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE)
+               ? link->lane->frame_size - link->last->length - WEFT_OFI_PACKET_OVERHEAD
+               : base->lane->packet_limit;
 }
 
 void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,

@@ -322,6 +322,7 @@ void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t l
                      enum weft_urgency urgency);
 void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
                    struct weft_loan loan);
+size_t weft_ofi_room_in_burst(struct weft_link *base);
 void weft_ofi_flush(struct weft_lane *base);
 bool weft_ofi_is_settled(struct weft_link *base);
 /* Queues one of the lane's own records, for which there is always room. */

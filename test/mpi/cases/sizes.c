@@ -2,6 +2,8 @@
 #include "../harness/transfer.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 static void transfer_both_ways(size_t size)
 {
@@ -114,4 +116,38 @@ TEST_CASE(empty_with_null_buffers, 1, ANY_MPI)
 TEST_CASE(many_large_in_flight, 1, ANY_MPI)
 {
     transfer_batch(130 * KIB, 101, 150);
+}
+
+enum {
+    BURST = 100
+};
+
+static size_t size_in_burst(int index)
+{
+    return 1 + (size_t)index * 37 * 1001 % (290 * KIB);
+}
+
+/* The receiver starts late, so that the sockets fill and sends are still reading their buffers. */
+TEST_CASE(buffers_of_a_burst_are_free_once_their_sends_end, 2, ANY_MPI)
+{
+    MPI_Barrier(job.comm);
+    if (job.rank == job.last) {
+        usleep(10000);
+        for (int i = 0; i < BURST; i++)
+            receive_pattern(size_in_burst(i), seed_of(0, i), 0, i);
+    }
+    if (job.rank != 0)
+        return;
+    char *buffers[BURST];
+    MPI_Request requests[BURST];
+    for (int i = 0; i < BURST; i++)
+        buffers[i] = allocate_pattern(size_in_burst(i), seed_of(0, i));
+    for (int i = 0; i < BURST; i++)
+        MPI_Isend(buffers[i], (int)size_in_burst(i), MPI_BYTE, job.last, i, job.comm, &requests[i]);
+    for (int left = BURST, i = 0; left > 0; left--) {
+        MPI_Waitany(BURST, requests, &i, MPI_STATUS_IGNORE);
+        memset(buffers[i], 0, size_in_burst(i));
+    }
+    for (int i = 0; i < BURST; i++)
+        free(buffers[i]);
 }
