@@ -3,12 +3,26 @@
  * be a case of the harness. `sessions COUNT` opens and closes COUNT of them in turn.
  */
 #include "harness/data.h"
-#include "harness/process.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #if OMPI_MAJOR_VERSION >= 5
+
+/* When a session's connection to the launcher closes, PMIx 5.0 can take the rank for lost and leave
+ * it out of the next session's fence, under any PML. So those connections stay open until exit. */
+__attribute__((visibility("default"))) int shutdown(int fd, int how)
+{
+    Dl_info caller;
+    if (dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libpmix") != NULL)
+        return dup(fd) >= 0 ? 0 : -1;
+    return (int)syscall(SYS_shutdown, fd, how);
+}
 
 static MPI_Comm create_from_set(MPI_Session session, const char *set, const char *tag)
 {
@@ -116,16 +130,6 @@ static void run_session(bool is_last)
     MPI_Session_finalize(&session);
 }
 
-/* When a rank's old connection closes, PMIx 5.0 strikes the rank from any fence that is open, even
- * one of the next session, which the rank then waits in for ever. So no rank may run ahead. */
-static void await_end_of_all_sessions(int number)
-{
-    if (number == 1)
-        board_open();
-    board_add(0, 1);
-    board_await(0, (long)number * job.size);
-}
-
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
@@ -135,8 +139,6 @@ int main(int argc, char **argv)
     for (int number = 1; number <= count; number++) {
         describe_step("session %d", number);
         run_session(number == count);
-        if (number < count)
-            await_end_of_all_sessions(number);
     }
     return EXIT_SUCCESS;
 }
