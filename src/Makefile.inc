@@ -135,6 +135,7 @@ mtl_sources = \
     src/mtl/parameters.c \
     src/mtl/parameters.h \
     src/mtl/persistent.c \
+    src/mtl/polls.c \
     src/mtl/probe.c \
     src/mtl/request.c \
     src/mtl/request.h \

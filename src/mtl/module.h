@@ -25,6 +25,15 @@ bool weft_module_start(bool multithreaded, struct weft_error *error);
 /* Prints the cause once for the job, if every rank has the same, and exits. */
 _Noreturn void weft_stop_job(const struct weft_error *error);
 
+/* One progress call of every component's. Returns whether Weft moved anything: if not, a caller
+ * that polls need not look again. */
+static inline bool weft_progress_all(void)
+{
+    unsigned activity = weft_driver_activity(&weft.driver);
+    opal_progress();
+    return activity != weft_driver_activity(&weft.driver);
+}
+
 /* lanes.c */
 bool weft_lanes_open(struct weft_error *error);
 /* A one-host job opens the network only when spawn or connect gives it a peer elsewhere. */

@@ -49,6 +49,12 @@ static inline struct weft_request *weft_request_of(ompi_request_t *base)
     return WEFT_CONTAINER(base, struct weft_request, base);
 }
 
+/* Of any component's request. */
+static inline bool weft_is_complete(ompi_request_t *base)
+{
+    return __atomic_load_n(&base->req_complete, __ATOMIC_ACQUIRE) == REQUEST_COMPLETED;
+}
+
 /* The list that a collective starts may have gaps, and null requests. */
 static inline bool weft_is_startable(const ompi_request_t *base)
 {

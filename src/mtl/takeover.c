@@ -66,6 +66,7 @@ bool weft_takeover_begin(struct weft_error *error)
     /* cm crashes when pml_cm_free_list_max leaves it without a receive request. */
     mca_pml_base_recv_requests.fl_max_to_alloc = 0;
     weft_monitoring_install(&mca_pml);
+    weft_polls_install(&ompi_request_functions);
     weft_waits_install(&ompi_request_functions);
     return true;
 }

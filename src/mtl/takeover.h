@@ -17,6 +17,7 @@ void weft_probes_install(mca_mtl_base_module_t *mtl);
 void weft_direct_install(mca_pml_base_module_t *pml);
 void weft_blocking_probes_install(mca_pml_base_module_t *pml);
 void weft_persistent_install(mca_pml_base_module_t *pml);
+void weft_polls_install(ompi_request_fns_t *functions);
 void weft_waits_install(ompi_request_fns_t *functions);
 
 /* Goes over the direct entries, which it keeps for what it cannot leave to `cm`. */

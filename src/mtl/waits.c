@@ -28,10 +28,9 @@ static enum weft_awaited kind_of(const ompi_request_t *request)
     }
 }
 
-static bool is_complete(void *argument)
+static bool is_complete(void *request)
 {
-    ompi_request_t *request = argument;
-    return __atomic_load_n(&request->req_complete, __ATOMIC_ACQUIRE) == REQUEST_COMPLETED;
+    return weft_is_complete(request);
 }
 
 /* Open MPI's bookkeeping for a request that is over, done here for the two commonest kinds: the
@@ -204,29 +203,6 @@ static int wait_some(size_t count, ompi_request_t **requests, int *over_count, i
     return original.req_wait_some(count, requests, over_count, indices, statuses);
 }
 
-/* Open MPI's tests of a set look first and make progress after, so they would miss what has already
- * ended in the engine, such as the other half of a message to oneself. */
-static int test_any(size_t count, ompi_request_t **requests, int *index, int *is_over,
-                    ompi_status_public_t *status)
-{
-    weft_driver_settle(&weft.driver);
-    return original.req_test_any(count, requests, index, is_over, status);
-}
-
-static int test_all(size_t count, ompi_request_t **requests, int *is_over,
-                    ompi_status_public_t *statuses)
-{
-    weft_driver_settle(&weft.driver);
-    return original.req_test_all(count, requests, is_over, statuses);
-}
-
-static int test_some(size_t count, ompi_request_t **requests, int *over_count, int *indices,
-                     ompi_status_public_t *statuses)
-{
-    weft_driver_settle(&weft.driver);
-    return original.req_test_some(count, requests, over_count, indices, statuses);
-}
-
 void weft_waits_install(ompi_request_fns_t *functions)
 {
     original = *functions;
@@ -234,7 +210,4 @@ void weft_waits_install(ompi_request_fns_t *functions)
     functions->req_wait_all = wait_all;
     functions->req_wait_any = wait_any;
     functions->req_wait_some = wait_some;
-    functions->req_test_any = test_any;
-    functions->req_test_all = test_all;
-    functions->req_test_some = test_some;
 }
