@@ -271,6 +271,38 @@ TEST_CASE(every_completion_call_makes_progress, 1, ANY_MPI)
     }
 }
 
+/* Of two requests, none of which has anything to report. */
+static void check_tests_find_nothing(MPI_Request requests[2], bool is_any_active)
+{
+    int is_over = -1;
+    int indices[2] = {0};
+    int count = -1;
+    MPI_Test(&requests[1], &is_over, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(is_over, !is_any_active);
+    is_over = -1;
+    MPI_Testall(2, requests, &is_over, MPI_STATUSES_IGNORE);
+    CHECK_EQUAL(is_over, !is_any_active);
+    is_over = -1;
+    MPI_Testany(2, requests, indices, &is_over, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(is_over, !is_any_active);
+    CHECK_EQUAL(indices[0], MPI_UNDEFINED);
+    MPI_Testsome(2, requests, &count, indices, MPI_STATUSES_IGNORE);
+    CHECK_EQUAL(count, is_any_active ? 0 : MPI_UNDEFINED);
+}
+
+TEST_CASE(tests_tell_pending_from_inactive, 1, ANY_MPI)
+{
+    MPI_Request requests[2] = {MPI_REQUEST_NULL};
+    MPI_Recv_init(NULL, 0, MPI_BYTE, job.rank, 0, job.comm, &requests[1]);
+    check_tests_find_nothing(requests, false);
+    MPI_Start(&requests[1]);
+    check_tests_find_nothing(requests, true);
+    MPI_Send(NULL, 0, MPI_BYTE, job.rank, 0, job.comm);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    check_tests_find_nothing(requests, false);
+    MPI_Request_free(&requests[1]);
+}
+
 /* MPI does not promise it, but ob1 does it and programs count on it. */
 TEST_CASE(first_completion_call_sees_messages_to_self, 1, ANY_MPI)
 {
