@@ -6,7 +6,7 @@
 #include "weft/copy.h"
 
 /* A string move's start-up costs more than it saves below this. */
-#define WEFT_SHORTEST_STRING_MOVE 256
+#define WEFT_SHORTEST_STRING_MOVE 384
 
 static inline void weft_prefetch_for_write(const void *address)
 {

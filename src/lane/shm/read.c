@@ -8,6 +8,11 @@
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
 #define LINGERING_LOOKS 16
+/* A reader that catches up with a burst of this length lets the writer get ahead again. */
+#define BURST_LENGTH 3
+#define LONGEST_LAG 8
+#define LAGGING_LOOKS 200
+#define LAGS_SKIPPED 64
 #define POLLS_BETWEEN_SWEEPS 4096
 
 static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
@@ -49,9 +54,8 @@ static inline const char *take(struct weft_shm *shm, struct weft_shm_source *sou
 static void add_ring(struct weft_shm *shm, struct weft_shm_link *link, struct weft_ring_move move)
 {
     struct weft_shm_source *source = &shm->sources[shm->source_count++];
+    *source = (struct weft_shm_source){.link = link, .ring = move.ring};
     weft_queue_reader_init(&source->reader, &shm->segment->rings[move.ring]);
-    source->link = link;
-    source->ring = move.ring;
     if (move.baton >= 0) {
         weft_baton_join(&link->baton, &shm->segment->batons[move.baton]);
     }
@@ -224,7 +228,12 @@ read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
         }
     }
     if (is_ring && last != NULL) {
-        note_read(source, link, last, (uint32_t)(event - events));
+        uint32_t count = (uint32_t)(event - events);
+        source->run = count + (link->burst_start == link->slots_written ? source->run : 0);
+        shm->is_on_heels = !last->is_inline && source->run >= BURST_LENGTH &&
+                           count != (uint32_t)capacity &&
+                           reader.next.data - first_data < BATCH_BYTES;
+        note_read(source, link, last, count);
     }
     source->reader.next = reader.next;
     return (int)(event - events);
@@ -252,11 +261,38 @@ static int read_source(struct weft_shm *shm, struct weft_shm_source *source,
                                               : read_ring(shm, source, events, capacity);
 }
 
+/* Each look at the slot that a writer is filling takes its lines away, which between distant cores
+ * costs a burst a third of its speed. So the reader watches a later slot: never past half of the
+ * packets that it expects, lest it wait for one that is not coming. */
+static WEFT_OUT_OF_LINE void lag(struct weft_shm_source *source, int expected)
+{
+    uint32_t slots = (uint32_t)weft_min(expected / 2, LONGEST_LAG);
+    if (slots < 2 || source->link == NULL ||
+        source->link->burst_start != source->link->slots_written) {
+        return;
+    }
+    if (source->lags_to_skip != 0) {
+        source->lags_to_skip--;
+        return;
+    }
+    struct weft_queue_reader ahead = source->reader;
+    ahead.next.slot += slots - 1;
+    for (int looks = 0; looks < LAGGING_LOOKS && weft_queue_peek(&ahead) == NULL; looks++) {
+        weft_finish_loads();
+    }
+    ahead.next.slot -= slots / 2;
+    source->lags_to_skip = weft_queue_peek(&ahead) == NULL ? LAGS_SKIPPED : 0;
+}
+
 /* Watches the likeliest source alone, which notices a packet sooner than whole progress calls do.
  */
-static void linger(const struct weft_shm *shm)
+static void linger(struct weft_shm *shm, int expected)
 {
-    const struct weft_shm_source *source = &shm->sources[shm->last_source];
+    struct weft_shm_source *source = &shm->sources[shm->last_source];
+    if (WEFT_UNLIKELY(shm->is_on_heels)) {
+        shm->is_on_heels = false;
+        lag(source, expected);
+    }
     for (int looks = 0; looks < LINGERING_LOOKS && peek(source) == NULL; looks++) {
         weft_finish_loads();
     }
@@ -273,7 +309,7 @@ int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacit
         return 1;
     }
     if (lane->may_linger && !*worked) {
-        linger(shm);
+        linger(shm, capacity);
     }
     int index = shm->first_source;
     for (int turn = 0; turn < shm->source_count; turn++) {

@@ -71,6 +71,8 @@ struct weft_shm_source {
     struct weft_queue_reader reader;
     struct weft_shm_link *link; /* NULL for the inbox */
     int ring;
+    uint32_t run;         /* packets read since we last wrote to their sender */
+    uint8_t lags_to_skip; /* after one in which not even half came */
 };
 
 struct weft_shm {
@@ -79,6 +81,7 @@ struct weft_shm {
     int first_source; /* sources take turns to go first */
     int last_source;  /* to have had anything */
     unsigned polls;
+    bool is_on_heels; /* of that source's writer, in a burst */
     bool introducing;
     struct weft_list fetches;
     struct weft_list helping;
