@@ -172,6 +172,9 @@ bool weft_engine_probe(struct weft_engine *engine, struct weft_context *context,
 bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message *message,
                                  struct weft_receive *receive);
 
+/* True only if a progress call would do nothing. It costs half as much as finding that out. */
+bool weft_engine_is_quiet(struct weft_engine *engine);
+
 /* Handles at most progress_event_count events. Returns whether anything moved. */
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);

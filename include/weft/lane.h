@@ -134,9 +134,12 @@ struct weft_lane_operations {
 
     /* Stores at most `capacity` events and returns how many. Unless it lingers, it reads each
      * completion queue at most once. It takes at most `capacity` completions in all, and stops
-     * reading once it has any. Sets
-     * `*worked` if anything moved, even with no event to show, and otherwise leaves it alone. */
+     * reading once it has any. Sets `*worked` if anything moved, even with no event to show, and
+     * otherwise leaves it alone. */
     int (*poll)(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
+    /* Stands in for a poll that would do nothing, at less cost. It may always say no, or be NULL.
+     */
+    bool (*is_quiet)(struct weft_lane *lane);
     /* Follows each poll that returned events, once they are handled; sends may come between. */
     void (*release)(struct weft_lane *lane);
     enum weft_sleep_verdict (*prepare_sleep)(struct weft_lane *lane, struct weft_sleep *sleep);

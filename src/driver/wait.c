@@ -37,7 +37,8 @@ struct wait {
 
 bool weft_driver_poll(struct weft_driver *driver)
 {
-    bool worked = weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    bool worked = (driver->locking || !weft_engine_is_quiet(driver->engine)) &&
+                  weft_driver_progress(driver, WEFT_CALLER_POLLING);
     unsigned empty_polls = worked ? 0 : weft_hint_read(&driver->empty_polls) + 1;
     if (empty_polls >=
         (weft_is_crowded(&driver->crowding) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {

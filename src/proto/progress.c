@@ -138,6 +138,14 @@ static WEFT_OUT_OF_LINE bool pump_busy_peers(struct weft_engine *engine)
     return worked;
 }
 
+bool weft_engine_is_quiet(struct weft_engine *engine)
+{
+    struct weft_lane *lane = engine->lanes[0];
+    return engine->lane_count == 1 && !engine->failed && lane->operations.is_quiet != NULL &&
+           weft_list_is_empty(&engine->busy_peers) && weft_list_is_empty(&engine->starved_peers) &&
+           weft_list_is_empty(&engine->completed) && lane->operations.is_quiet(lane);
+}
+
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
 {
     bool worked = false;

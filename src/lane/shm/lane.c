@@ -125,6 +125,7 @@ static void describe(struct weft_shm *shm)
                        .withdraw = weft_shm_withdraw,
                        .fetch = weft_shm_fetch,
                        .poll = weft_shm_poll,
+                       .is_quiet = weft_shm_is_quiet,
                        .release = weft_shm_release,
                        .prepare_sleep = weft_shm_prepare_sleep,
                        .drain = drain,

@@ -298,6 +298,22 @@ static void linger(struct weft_shm *shm, int expected)
     }
 }
 
+bool weft_shm_is_quiet(struct weft_lane *lane)
+{
+    struct weft_shm *shm = weft_shm_of(lane);
+    if ((shm->polls + 1) % POLLS_BETWEEN_SWEEPS == 0 || !weft_list_is_empty(&shm->fetches) ||
+        !weft_list_is_empty(&shm->helping)) {
+        return false;
+    }
+    for (int index = 0; index < shm->source_count; index++) {
+        if (peek(&shm->sources[index]) != NULL) {
+            return false;
+        }
+    }
+    shm->polls++;
+    return true;
+}
+
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked)
 {
     struct weft_shm *shm = weft_shm_of(lane);

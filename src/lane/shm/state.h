@@ -134,6 +134,7 @@ void weft_shm_sweep(struct weft_shm *shm);
 void weft_shm_detach(struct weft_shm_link *link);
 
 /* read.c */
+bool weft_shm_is_quiet(struct weft_lane *lane);
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
 void weft_shm_release(struct weft_lane *lane);
 /* Takes back the ring of a peer that will write no more. False if anything is still unread. */

@@ -116,7 +116,7 @@ def run(options: Namespace) -> int:
             results.add(Results.load(path))
         output.mkdir(parents=True, exist_ok=True)
         write_report(results, output)
-        return 0
+        return int(results.weft_failed)
     if options.demo:
         runner = make_runner(options)
         print(run_demo(runner, choose_peers(options, list(DEMO_PEERS))))

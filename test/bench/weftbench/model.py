@@ -119,6 +119,7 @@ class Results:
         """Pools another run's samples with these."""
         self.peers.update(other.peers)
         self.samples += other.samples
+        self.weft_failed |= other.weft_failed
         self.count_weft_messages(other.weft_messages)
         for text in other.notes:
             self.note(text)
