@@ -8,8 +8,10 @@
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
 #define LINGERING_LOOKS 16
-/* A reader that catches up with a burst of this length lets the writer get ahead again. */
+/* A reader that catches up with so many packets, of at most this length, lets the writer get ahead
+ * again. Longer ones may be the pieces of one message, which are wanted at once. */
 #define BURST_LENGTH 3
+#define LONGEST_CHASED (6 * WEFT_KIB)
 #define LONGEST_LAG 8
 #define LAGGING_LOOKS 200
 #define LAGS_SKIPPED 64
@@ -230,8 +232,8 @@ read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
     if (is_ring && last != NULL) {
         uint32_t count = (uint32_t)(event - events);
         source->run = count + (link->burst_start == link->slots_written ? source->run : 0);
-        shm->is_on_heels = !last->is_inline && source->run >= BURST_LENGTH &&
-                           count != (uint32_t)capacity &&
+        shm->is_on_heels = !last->is_inline && last->length <= LONGEST_CHASED &&
+                           source->run >= BURST_LENGTH && count != (uint32_t)capacity &&
                            reader.next.data - first_data < BATCH_BYTES;
         note_read(source, link, last, count);
     }
