@@ -25,7 +25,7 @@
 #include "weft/base.h"
 
 /* Covers everything that crosses between processes, the lanes' formats included. */
-#define WEFT_WIRE_VERSION 1
+#define WEFT_WIRE_VERSION 2
 
 #define WEFT_ENVELOPE_COST 128
 /* Fixed, since both ends must agree on it whatever their settings. */

@@ -205,7 +205,7 @@ static bool send_to_partner(struct partner *self)
     struct weft_reservation reservation;
     uint64_t name = (uint64_t)self->number;
     size_t length = length_of(name, self->sent);
-    if (weft_baton_reserve(&self->baton, &self->writer, self->number, length, &reservation)) {
+    if (weft_baton_reserve(&self->baton, &self->writer, self->number, &reservation)) {
         self->batons_passed++;
     } else if (!weft_queue_reserve_alone(&self->writer, length, &reservation)) {
         return false;

@@ -1,4 +1,4 @@
-/* A baton is a slot, with room for a short payload, that two processes pass back and forth: whoever
+/* A baton is a slot, with room for a payload, that two processes pass back and forth: whoever
  * read it last may write it.
  *
  * A reply through a ring costs two trips between cores, one to take the slot's line from the
@@ -11,11 +11,10 @@
 
 #include "lane/shm/queue.h"
 
-#define WEFT_BATON_PAYLOAD (8 * WEFT_KIB)
-
 struct weft_baton {
     alignas(4096) struct weft_slot slot;
-    char more_bytes[WEFT_BATON_PAYLOAD - WEFT_QUEUE_INLINE]; /* the slot's own run on into these */
+    char more_bytes[WEFT_QUEUE_PAYLOAD_LIMIT -
+                    WEFT_QUEUE_INLINE]; /* the slot's own run on into these */
 };
 
 /* One end's view. Zeroed, it has no baton. */
@@ -49,12 +48,12 @@ static inline char *weft_baton_payload(const struct weft_slot *slot)
     return (char *)slot + offsetof(struct weft_slot, bytes);
 }
 
-/* Stands in for reserving in the ring. False if we do not hold the baton or the payload is long. */
+/* Stands in for reserving in the ring. False if we do not hold the baton. */
 static inline bool weft_baton_reserve(struct weft_baton_end *end,
                                       const struct weft_queue_writer *writer, int ring,
-                                      size_t length, struct weft_reservation *reservation)
+                                      struct weft_reservation *reservation)
 {
-    if (end->ours == NULL || length > WEFT_BATON_PAYLOAD) {
+    if (end->ours == NULL) {
         return false;
     }
     *reservation = (struct weft_reservation){

@@ -6,12 +6,11 @@
 
 #include "lane/shm/state.h"
 
-/* The receiver copies one fragment out while the sender copies the next in. */
+/* The receiver copies one fragment out while the sender copies the next in. A message that
+ * fits one packet gains more from the baton. */
 #define FRAGMENT_SIZE (16 * WEFT_KIB)
-/* Up to this, a second packet costs more than that overlap saves. */
-#define PACKET_LIMIT (24 * WEFT_KIB)
 
-_Static_assert(PACKET_LIMIT <= WEFT_QUEUE_PAYLOAD_LIMIT, "a packet fits a queue");
+_Static_assert(FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
 _Static_assert(sizeof(struct weft_help) <= WEFT_QUEUE_INLINE, "a marker fits its slot");
 
 static bool attach(struct weft_shm *shm, struct weft_shm_link *link,
@@ -133,7 +132,7 @@ static void describe(struct weft_shm *shm)
                        .drain = drain,
                        .destroy = destroy},
         .kind = WEFT_LANE_SHM,
-        .packet_limit = PACKET_LIMIT,
+        .packet_limit = WEFT_QUEUE_PAYLOAD_LIMIT,
         .fragment_size = FRAGMENT_SIZE,
         .eager_limit = settings->shm_eager_limit,
         .window = 4 * WEFT_QUEUE_DATA,

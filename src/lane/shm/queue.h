@@ -107,6 +107,8 @@ static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft
     *end = (struct weft_position){tail.slot + 1, tail.data};
     if (length > WEFT_QUEUE_INLINE) {
         uint32_t size = (length + WEFT_QUEUE_GRAIN - 1) & ~(WEFT_QUEUE_GRAIN - 1U);
+        /* Payloads exactly a page apart compete for the same sets of the reader's cache. */
+        size += size == 4 * WEFT_KIB ? WEFT_QUEUE_GRAIN : 0;
         uint32_t until_wrap = WEFT_QUEUE_DATA - tail.data % WEFT_QUEUE_DATA;
         reservation->is_inline = false;
         reservation->data_start = tail.data + (size > until_wrap ? until_wrap : 0);

@@ -7,6 +7,7 @@
 #define BATCH_BYTES (32 * WEFT_KIB)
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
+#define BATON_PREFETCH_LIMIT (8 * WEFT_KIB)
 #define LINGERING_LOOKS 16
 /* A reader that catches up with so many packets, of at most this length, lets the writer get ahead
  * again. Longer ones may be the pieces of one message, which are wanted at once. */
@@ -192,7 +193,8 @@ static int read_baton(struct weft_shm *shm, struct weft_shm_source *source,
 {
     /* Fetched for writing, since the answer will probably be as long. */
     if (slot->length > WEFT_QUEUE_INLINE) {
-        weft_prefetch_range((const char *)(slot + 1), slot->length - WEFT_QUEUE_INLINE, true);
+        weft_prefetch_range((const char *)(slot + 1),
+                            weft_min(slot->length - WEFT_QUEUE_INLINE, BATON_PREFETCH_LIMIT), true);
     }
     note_read(source, source->link, slot, 1);
     fill_event(event, source->link, slot, take(shm, source, slot));

@@ -22,7 +22,7 @@ static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
 {
     link->has_written = true;
     if (link->takes_turns &&
-        weft_baton_reserve(&link->baton, &link->writer, link->ring, length, reservation)) {
+        weft_baton_reserve(&link->baton, &link->writer, link->ring, reservation)) {
         return true;
     }
     if (!weft_queue_reserve_alone(&link->writer, length, reservation)) {
