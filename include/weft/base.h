@@ -38,6 +38,9 @@ static inline uint64_t weft_max(uint64_t first, uint64_t second)
 /* The monotonic clock. It has a file to itself so that a simulation can link its own. */
 uint64_t weft_clock_now(void);
 
+/* Equal for processes that share a kernel and a network namespace. */
+uint64_t weft_place_identity(void);
+
 /* Why something failed and what to do about it, filled where the failure is understood. */
 struct weft_error {
     char text[1024];

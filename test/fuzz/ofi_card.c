@@ -30,7 +30,7 @@ static void pair(const struct weft_ofi_card *card)
 {
     struct weft_ofi_card local = *card;
     local.rail_count -= local.rail_count > 1;
-    local.stack = 0;
+    local.place = 0;
     struct weft_error error = {""};
     struct weft_ofi_pairing pairing = {
         .local = &local, .remote = card, .local_leads = card->has_helper != 0, .route = route};

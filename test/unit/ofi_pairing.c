@@ -12,9 +12,9 @@ static struct weft_error error;
 static const char *route_source; /* NULL for no route */
 
 /* From "eth0=10.0.0.1/24,eth1=...". */
-static struct weft_ofi_card card_of(uint64_t stack, const char *rails)
+static struct weft_ofi_card card_of(uint64_t place, const char *rails)
 {
-    struct weft_ofi_card card = {.stack = stack, .providers = "net,sockets"};
+    struct weft_ofi_card card = {.place = place, .providers = "net,sockets"};
     char entry[WEFT_OFI_ENTRY_SIZE];
     while (weft_ofi_next_entry(&rails, ',', entry)) {
         struct weft_ofi_rail_card *rail = &card.rails[card.rail_count++];

@@ -19,7 +19,7 @@ struct weft_ofi_rail_card {
 
 struct weft_ofi_card {
     uint64_t secret;
-    uint64_t stack; /* equal for processes that share a kernel and a network namespace */
+    uint64_t place; /* weft_place_identity */
     uint32_t has_helper;
     uint32_t rail_count;
     char providers[128];                             /* all that it could use, for messages */
@@ -33,7 +33,5 @@ static inline size_t weft_ofi_card_length(const struct weft_ofi_card *card)
 
 /* Takes any bytes at all. In a card that it accepts, all text is terminated. */
 bool weft_ofi_card_decode(struct weft_ofi_card *card, const void *bytes, size_t length);
-
-uint64_t weft_ofi_stack_identity(void);
 
 #endif

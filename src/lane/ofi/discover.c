@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lane/ofi/names.h"
 
@@ -43,6 +44,11 @@ static bool ask_for_offers(struct discovery *discovery, struct weft_error *error
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    /* Asking verbs costs a read of the kernel's whole symbol table, even with no device to offer.
+     */
+    if (access("/dev/infiniband", F_OK) != 0) {
+        hints->fabric_attr->prov_name = strdup("^verbs");
+    }
     uint32_t version = (uint32_t)weft_min(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
                                           weft_libfabric.version());
     int result = weft_libfabric.getinfo(version, NULL, NULL, 0, hints, &discovery->offers);

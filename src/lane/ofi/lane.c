@@ -95,7 +95,7 @@ static void initialise(struct weft_ofi_lane *lane, const struct weft_lane_setup 
     lane->review_at = WEFT_OFI_NEVER;
     lane->usual_rail = &lane->rails[0];
     lane->card.has_helper = lane->has_helper;
-    lane->card.stack = weft_ofi_stack_identity();
+    lane->card.place = weft_place_identity();
     struct weft_list *lists[] = {&lane->arrivals,  &lane->spent,   &lane->repaid, &lane->pool,
                                  &lane->links,     &lane->held,    &lane->active, &lane->watched,
                                  &lane->transfers, &lane->finished};

@@ -206,7 +206,7 @@ static bool explain(const struct weft_ofi_pairing *pairing, struct weft_error *e
 bool weft_ofi_pair_rails(struct weft_ofi_pairing *pairing, struct weft_error *error)
 {
     pairing->count = 0;
-    if (pairing->local->stack == pairing->remote->stack) {
+    if (pairing->local->place == pairing->remote->place) {
         /* All its paths are the same loopback, so one is enough. */
         add_pairs(pairing, are_one_interface, 1);
         add_pairs(pairing, are_alike, 1);

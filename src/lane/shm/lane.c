@@ -45,7 +45,7 @@ static enum weft_reach connect_link(struct weft_lane *lane, const struct weft_co
         return WEFT_REACH_FAILED;
     }
     memcpy(&card, contact->card, sizeof(card));
-    if (memcmp(&card.place, &shm->porter.card.place, sizeof(card.place)) != 0) {
+    if (card.place != shm->porter.card.place) {
         weft_error_set(error, "it is on another host.");
         return WEFT_OUT_OF_REACH;
     }

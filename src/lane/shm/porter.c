@@ -3,14 +3,12 @@
 #include "lane/shm/porter.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -70,21 +68,6 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static bool find_place(struct weft_shm_place *place, struct weft_error *error)
-{
-    struct stat network;
-    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    if (file < 0 || read(file, place->boot_id, sizeof(place->boot_id)) <= 0 ||
-        stat("/proc/self/ns/net", &network) != 0) {
-        weft_error_from_errno(error, "identify this host through /proc");
-        close(file);
-        return false;
-    }
-    close(file);
-    place->network_namespace = network.st_ino;
-    return true;
-}
-
 bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files files,
                        struct weft_error *error)
 {
@@ -94,9 +77,7 @@ bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files fil
         getentropy(card->secret, sizeof(card->secret)) != 0) {
         return weft_error_from_errno(error, "get random bytes");
     }
-    if (!find_place(&card->place, error)) {
-        return false;
-    }
+    card->place = weft_place_identity();
     struct address address = address_on(card);
     porter->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (porter->socket < 0 ||

@@ -12,10 +12,7 @@
 /* What the lane publishes. Two processes can reach each other's porter when their places are equal.
  */
 struct weft_shm_card {
-    struct weft_shm_place {
-        char boot_id[40];
-        uint64_t network_namespace;
-    } place;
+    uint64_t place;
     uint64_t address;
     uint64_t secret[2];
 };
