@@ -166,6 +166,8 @@ weft_system_libraries = $(HWLOC_LIBS) -ldl -lm
 component_PROGRAMS = component/mca_mtl_weft.so
 component_mca_mtl_weft_so_SOURCES = $(mtl_sources)
 component_mca_mtl_weft_so_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_CFLAGS) $(HWLOC_CFLAGS)
+# Joining the arguments of a call into vectors makes a receive wait for their stores.
+component_mca_mtl_weft_so_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 component_mca_mtl_weft_so_LDFLAGS = -shared -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed
 component_mca_mtl_weft_so_LDADD = $(weft_libraries) $(OMPI_LIBS) $(weft_system_libraries)
 component_mca_mtl_weft_so_SHORTNAME = mtl

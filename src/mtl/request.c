@@ -192,7 +192,8 @@ bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t 
     *handle = &request->base;
     initialise(request, call->communicator, true, false, false);
     activate(request, false);
-    request->receive.buffer = buffer;
+    /* By fields: a whole copy reloads them as one vector, and stalls for a quarter of a receive. */
+    request->receive.buffer = (struct weft_buffer){buffer.base, buffer.length, NULL};
     request->receive.match.source = call->rank;
     request->receive.match.tag = call->tag;
     weft_engine_post(engine, weft_context_of(call->communicator), &request->receive);
