@@ -11,7 +11,7 @@ sys.dont_write_bytecode = True
 
 from weftbench import analysis, osu, plan, plots, tables, units  # noqa: E402
 from weftbench.analysis import FAR, NEAR, UNKNOWN, Figure, Key  # noqa: E402
-from weftbench.model import BenchError, Point, Results, Sample, Setup  # noqa: E402
+from weftbench.model import FLOOR, BenchError, Job, Point, Results, Sample, Setup  # noqa: E402
 from weftbench.peers import Peer  # noqa: E402
 from weftbench.suites import Selection, sweep_sizes  # noqa: E402
 from weftbench.targets import ROWS  # noqa: E402
@@ -62,6 +62,10 @@ class SpeedUps(unittest.TestCase):
         samples = [sample("weft", 2), sample("weft wait_mode=spin", 1), sample("ob1", 4)]
         self.assertEqual(comparison(samples).speed_up(), Figure(2))
         self.assertEqual(comparison(samples).speed_up("weft wait_mode=spin"), Figure(4))
+
+    def test_the_floor_is_no_peer(self):
+        samples = [sample("weft", 2), sample(FLOOR, 1), sample("ob1", 4)]
+        self.assertEqual(comparison(samples).speed_up(), Figure(2))
 
     def test_near_and_far_never_mix(self):
         samples = [sample("weft", 1), sample("ob1", 2), sample("weft", 4, FAR),
@@ -133,6 +137,15 @@ class Planning(unittest.TestCase):
     def test_rounds_start_with_different_peers(self):
         self.assertEqual([peer.name for _, peer in self.launches], ["weft", "ob1", "ob1", "weft"])
 
+    def test_named_peers_join_any_job_that_has_rivals_but_the_floor_only_its_own(self):
+        peers = [Peer(name, None) for name in ("weft", "ob1", "ucx", FLOOR)]
+        for listed, named, rivals in ((None, False, ["ob1", "ucx"]), (None, True, ["ob1", "ucx"]),
+                                      (("ob1",), False, ["ob1"]), (("ob1",), True, ["ob1", "ucx"]),
+                                      ((), True, []), ((FLOOR,), False, [FLOOR])):
+            job = Job("table", Setup(2), (LATENCY,), rounds=1, peers=listed)
+            self.assertEqual([peer.name for peer in plan.entrants(job, peers, named)],
+                             ["weft", *rivals])
+
     def test_a_peer_repeats_only_the_points_that_missed_the_present_placement(self):
         samples = [sample("weft", 1, FAR), sample("weft", 1, NEAR, Point("latency", 99)),
                    sample("ob1", 1, NEAR)]
@@ -142,6 +155,12 @@ class Planning(unittest.TestCase):
 
 
 class Reports(unittest.TestCase):
+    def test_pooling_keeps_every_sample_and_any_failure(self):
+        pooled = Results(samples=[sample("weft", 1)], weft_messages={"shm": 1})
+        pooled.add(Results(samples=[sample("weft", 2)], weft_messages={"shm": 2}, weft_failed=True))
+        self.assertEqual(pooled, Results(samples=[sample("weft", 1), sample("weft", 2)],
+                                         weft_messages={"shm": 3}, weft_failed=True))
+
     def test_results_survive_json_and_plots_are_well_formed(self):
         sweep = [sample(peer, 1 + size, point=Point("stream", size)) for size in sweep_sizes(4096)
                  for peer in ("weft <&>", "ob1")]

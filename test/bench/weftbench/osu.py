@@ -38,7 +38,7 @@ def osu_command(directory: Path, name: str, validate: bool) -> list[str]:
                          "set OSU_DIR to where the OSU benchmarks are built or installed")
     program = OSU_PROGRAMS[name]
     iterations = 2 if validate else program.iterations
-    return [str(path.resolve()), *program.options, *["--validation"] * validate,
+    return [str(path.resolve()), *program.options, *(["--validation"] if validate else []),
             "--message-size", f"8:{program.largest_size}",
             "--iterations", str(iterations), "--warmup", str(iterations // 5)]
 

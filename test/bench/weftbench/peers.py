@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .model import FLOOR, BenchError, Point, Setup
 
@@ -128,22 +129,30 @@ def weft_peer(build: Path, name: str = "weft") -> Peer:
                 ((COMPONENT_PATH, f"{component}:SYSTEM_DEFAULT"), ("mtl", "weft")))
 
 
+class Rival(NamedTuple):
+    """A Peer that names its installation, which the user may not have."""
+
+    installation: str
+    parameters: tuple[tuple[str, str], ...] = ()
+    environment: tuple[str, ...] = ()
+
+
 _STOCK = (("pml", "cm"), ("mtl", "ofi"), ("mtl_ofi_provider_include", "tcp;ofi_rxm"))
 _UCX = (("pml", "ucx"), ("pml_ucx_tls", "any"), ("pml_ucx_devices", "any"))
 # Open MPI 5 spends a second of every launch on byte transports that only ob1 would use.
 _NO_BTLS = (("btl", "self"),)
 _UCX_ENVIRONMENT = ("UCX_TLS=self,sm,tcp",)
 
-# Name to installation, MCA parameters and environment.
-RIVALS: dict[str, tuple[str, tuple[tuple[str, str], ...], tuple[str, ...]]] = {
-    "stock": ("system", _STOCK, ()),
-    "ob1": ("system", (("pml", "ob1"), ("btl", "self,vader,tcp")), ()),
-    "ucx": ("system", _UCX, _UCX_ENVIRONMENT),
-    "stock5": ("ompi5", _STOCK + _NO_BTLS, ()),
-    "ob1-5": ("ompi5", (("pml", "ob1"), ("btl", "self,sm,tcp")), ()),
-    "ucx5": ("ompi5", _UCX + _NO_BTLS, _UCX_ENVIRONMENT),
-    FLOOR: ("system", (("pml", "ob1"), ("btl", "self,tcp")), ()),  # For all but the timed calls.
-    "mpich": ("mpich", (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")),
+# plots.py needs a colour for each transport, and takes a name that ends in 5 for Open MPI 5's.
+RIVALS = {
+    "stock": Rival("system", _STOCK),
+    "ob1": Rival("system", (("pml", "ob1"), ("btl", "self,vader,tcp"))),
+    "ucx": Rival("system", _UCX, _UCX_ENVIRONMENT),
+    "stock5": Rival("ompi5", _STOCK + _NO_BTLS),
+    "ob1-5": Rival("ompi5", (("pml", "ob1"), ("btl", "self,sm,tcp"))),
+    "ucx5": Rival("ompi5", _UCX + _NO_BTLS, _UCX_ENVIRONMENT),
+    FLOOR: Rival("system", (("pml", "ob1"), ("btl", "self,tcp"))),  # For all but the timed calls.
+    "mpich": Rival("mpich", environment=("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")),
 }
 
 

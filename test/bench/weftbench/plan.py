@@ -14,8 +14,9 @@ class Launch(NamedTuple):
 
 
 class Plan:
+    """Each job's launches in order, and notes on the points that peers must skip."""
+
     def __init__(self, jobs: list[Job], peers: list[Peer], peers_named: bool = False) -> None:
-        """Naming peers overrides a job's short list of them, unless the job is for Weft alone."""
         self.jobs: list[list[Launch]] = []
         self.notes: list[str] = []
         for job in jobs:
@@ -33,13 +34,18 @@ class Plan:
         return replace(job, points=tuple(point for point in job.points if not obstacles[point]))
 
 
+def is_invited(job: Job, name: str, peers_named: bool) -> bool:
+    """Naming peers overrides a job's short list of them, unless the job is for Weft alone."""
+    if name == FLOOR:  # It can carry only a ping-pong of bytes between two hosts.
+        return job.peers is not None and name in job.peers
+    return job.peers is None or name in job.peers or (peers_named and job.peers != ())
+
+
 def entrants(job: Job, peers: list[Peer], peers_named: bool) -> list[Peer]:
     chosen = [peer for peer in peers if is_weft(peer.name)]
     chosen += [peer.with_settings([setting], setting) for peer in peers
                if peer.name == "weft" for setting in job.weft_variants]
-    chosen += [peer for peer in peers
-               if peer.name in (job.peers or ())
-               or (peer.name != FLOOR and (job.peers is None or (peers_named and job.peers)))]
+    chosen += [peer for peer in peers if is_invited(job, peer.name, peers_named)]
     return list({peer.name: peer for peer in chosen}.values())
 
 

@@ -73,7 +73,8 @@ class Runner:
                 program = self._program(job, peer, crossing.name, waiting)
                 failure = self.launcher.run(self._command(job, peer, program), take_line)
             if failure is not None or waiting:
-                self._fail(job, peer, f"at {waiting.pop(0) if waiting else 'exit'}: {failure}")
+                where = waiting.pop(0) if waiting else "exit"
+                self._fail(job, peer, f"at {where}: {failure or 'it ended without a result'}")
             if not waiting:
                 return
         self._fail(job, peer, f"twice, so {len(waiting)} more points were not run")
@@ -123,7 +124,8 @@ class Runner:
             if not passed_validation(self._osu_output(job, peer, validate=True)):
                 self._fail(job, peer, f"the validation of {name}")
                 return
-        for size, time in parse_osu_times(name, self._osu_output(job, peer, False)).items():
+        lines = self._osu_output(job, peer, validate=False)
+        for size, time in parse_osu_times(name, lines).items():
             self.results.samples.append(
                 Sample(job.suite, job.setup, Point(name, size), peer.name, "time", time))
 

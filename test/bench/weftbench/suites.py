@@ -175,10 +175,14 @@ class Selection:
             return bool(self.depths if point.is_depth else self.sizes)
         return True
 
+    def _sizes(self, point: Point) -> tuple[int, ...]:
+        if point.is_depth and self.depths:
+            return self.depths
+        return self.sizes if point.sized_in_bytes and self.sizes else (point.size,)
+
     def _points(self, job: Job) -> tuple[Point, ...]:
         chosen: list[Point] = []
         for point in job.points:
             if self._wants(job.suite, point):
-                sizes = self.depths if point.is_depth else self.sizes * point.sized_in_bytes
-                chosen += points(point.case, *(sizes or [point.size]))
+                chosen += points(point.case, *self._sizes(point))
         return tuple(dict.fromkeys(chosen))
