@@ -1,4 +1,4 @@
-/* From what people type to settings. */
+/* Tests the reading of settings, from the names and values that people type. */
 #include <string.h>
 
 #include "policy/setting.h"
@@ -13,17 +13,23 @@ static bool read_given(const struct weft_assignment *given, size_t count)
     return weft_settings_read(&settings, given, count, &error);
 }
 
+/* Takes {name, value} pairs. The outcome is in `settings` or `error`. */
 #define READ(...)                                                                                  \
     read_given((struct weft_assignment[]){__VA_ARGS__},                                            \
                WEFT_COUNT_OF(((struct weft_assignment[]){__VA_ARGS__})))
 
-static void require_error(bool was_accepted, const char *part)
+static void require_error_text(const char *part)
 {
-    ck_assert_msg(!was_accepted, "accepted, though it should fail with '%s'", part);
     ck_assert_msg(strstr(error.text, part) != NULL, "'%s' lacks '%s'", error.text, part);
 }
 
-START_TEST(defaults_are_the_documented_ones)
+static void require_error(bool was_accepted, const char *part)
+{
+    ck_assert_msg(!was_accepted, "accepted, though it should fail with '%s'", part);
+    require_error_text(part);
+}
+
+START_TEST(defaults_are_read_into_their_fields)
 {
     weft_settings_set_defaults(&settings);
     ck_assert_uint_eq(settings.lanes, 0);
@@ -77,7 +83,7 @@ START_TEST(a_bad_size_is_refused_with_the_range)
                          "18014398509482048k"};
     for (size_t index = 0; index < WEFT_COUNT_OF(spellings); index++) {
         require_error(READ({"mtl_weft_shm_eager_limit", spellings[index]}), "bytes from 4k to 4m");
-        require_error(false, spellings[index]);
+        require_error_text(spellings[index]);
     }
 }
 END_TEST
@@ -150,15 +156,26 @@ START_TEST(an_entry_cannot_be_both_included_and_excluded)
 }
 END_TEST
 
-START_TEST(our_name_wins_over_a_stock_name)
+START_TEST(a_stock_name_is_obeyed_and_checked)
 {
     ck_assert(READ({"ofi_progress_event_count", "7"}, {"mtl_ofi_av", "table"}));
     ck_assert_uint_eq(settings.progress_event_count, 7);
-    ck_assert(READ({"mtl_ofi_progress_event_cnt", "junk"}, {"mtl_weft_progress_event_count", "9"},
-                   {"mtl_weft_progress_event_count", "10"}));
-    ck_assert_uint_eq(settings.progress_event_count, 9);
     require_error(READ({"mtl_ofi_progress_event_cnt", "0"}),
                   "mtl_ofi_progress_event_cnt cannot be \"0\": give a number from 1 to 4096");
+}
+END_TEST
+
+START_TEST(our_name_wins_over_a_stock_name)
+{
+    ck_assert(READ({"mtl_ofi_progress_event_cnt", "junk"}, {"mtl_weft_progress_event_count", "9"}));
+    ck_assert_uint_eq(settings.progress_event_count, 9);
+}
+END_TEST
+
+START_TEST(the_first_of_two_values_counts)
+{
+    ck_assert(READ({"mtl_weft_spin_time", "9"}, {"mtl_weft_spin_time", "10"}));
+    ck_assert_uint_eq(settings.spin_time, 9);
 }
 END_TEST
 
@@ -182,14 +199,21 @@ START_TEST(a_misspelt_name_gets_the_nearest)
     require_error(READ({"MTL_WEFT_VERBOSE", "1"}), "mtl_weft_verbose?");
     require_error(READ({"weft_wait_mode", "spin"}), "mtl_weft_wait_mode?");
     require_error(READ({"mtl_weft_stall", "5"}), "mtl_weft_stall_report_time?");
+}
+END_TEST
+
+/* Most components have one, so people set it out of habit. */
+START_TEST(a_priority_is_no_misspelling)
+{
     ck_assert(READ({"mtl_weft_priority", "100"}));
 }
 END_TEST
 
-UNIT_SUITE("settings", defaults_are_the_documented_ones,
+UNIT_SUITE("settings", defaults_are_read_into_their_fields,
            every_default_prints_as_the_table_spells_it, sizes_are_taken_as_people_type_them,
            a_bad_size_is_refused_with_the_range, times_take_units, words_ignore_case,
            lanes_always_include_self, lists_lose_spaces_and_empty_entries,
            an_overlong_value_is_refused, an_entry_cannot_be_both_included_and_excluded,
-           our_name_wins_over_a_stock_name, stock_lists_keep_their_stock_meaning,
-           a_misspelt_name_gets_the_nearest)
+           a_stock_name_is_obeyed_and_checked, our_name_wins_over_a_stock_name,
+           the_first_of_two_values_counts, stock_lists_keep_their_stock_meaning,
+           a_misspelt_name_gets_the_nearest, a_priority_is_no_misspelling)
