@@ -157,6 +157,11 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
 bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send);
 bool weft_engine_receive(struct weft_engine *engine, struct weft_context *context,
                          struct weft_receive *receive);
+/* The same for a caller that will spin until it ends. If shared memory is the only lane and nothing
+ * else is open, it waits there briefly first, and takes a small message without ever being posted.
+ * It handles at most one event. */
+bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_context *context,
+                                  struct weft_receive *receive);
 /* While no message at all is waiting, a receive can be posted with no search; it does not end. */
 bool weft_engine_can_post(const struct weft_engine *engine);
 void weft_engine_post(struct weft_engine *engine, struct weft_context *context,

@@ -56,6 +56,9 @@ void weft_match_destroy(struct weft_matcher *matcher);
 void weft_match_add_receive(struct weft_matcher *matcher, struct weft_match_receive *receive);
 void weft_match_add_message(struct weft_matcher *matcher, struct weft_match_message *message);
 
+/* Whether a receive, which need not be in any queue, accepts this envelope. */
+bool weft_match_accepts(const struct weft_match_receive *receive, int32_t source, int32_t tag);
+
 /* Removes and returns the earliest receive that accepts this envelope, or NULL. */
 struct weft_match_receive *weft_match_take_receive(struct weft_matcher *matcher, int32_t source,
                                                    int32_t tag);

@@ -51,6 +51,12 @@ bool weft_driver_poll(struct weft_driver *driver)
     return worked;
 }
 
+bool weft_driver_may_spin(struct weft_driver *driver)
+{
+    return !driver->locking && !weft_is_crowded(&driver->crowding) &&
+           driver->setup.others_allow_sleep();
+}
+
 static void set_long(struct wait *wait, bool is_long)
 {
     if (wait->is_long == is_long) {

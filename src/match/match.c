@@ -53,6 +53,12 @@ static bool accepts(struct weft_match_key receive, struct weft_match_key message
            (receive.source == message.source || receive.source == WEFT_ANY_SOURCE);
 }
 
+bool weft_match_accepts(const struct weft_match_receive *receive, int32_t source, int32_t tag)
+{
+    return accepts(weft_match_key_of(receive), (struct weft_match_key){source, tag}) &&
+           is_collective_receive(receive->tag) == is_collective_message(tag);
+}
+
 /* Any queue */
 
 static void append(struct weft_match_queue *queue, struct weft_list *order)

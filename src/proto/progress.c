@@ -8,6 +8,8 @@
  * polled only once in a stride, or its system call would set the latency of shared memory. */
 #define QUIET_NETWORK_POLLS 256
 #define QUIET_NETWORK_STRIDE 64
+/* Long enough for a neighbour to answer a small message. */
+#define PROMPT_POLLS 8
 
 static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
 {
@@ -33,15 +35,20 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
     }
 }
 
-static void handle_packet(struct weft_engine *engine, const struct weft_event *event)
+static void take_credit(struct weft_engine *engine, struct weft_peer *peer, uint32_t credit)
 {
-    struct weft_peer *peer = event->link->peer;
-    if (WEFT_UNLIKELY(event->header.credit != 0)) {
-        peer->credit += event->header.credit;
+    if (WEFT_UNLIKELY(credit != 0)) {
+        peer->credit += credit;
         if (!weft_list_is_empty(&peer->backlog)) {
             weft_mark_busy(engine, peer);
         }
     }
+}
+
+static void handle_packet(struct weft_engine *engine, const struct weft_event *event)
+{
+    struct weft_peer *peer = event->link->peer;
+    take_credit(engine, peer, event->header.credit);
     if (WEFT_LIKELY(event->header.kind == WEFT_PACKET_EAGER)) {
         weft_receive_eager(engine, peer, event->header, event->payload, event->length);
         weft_credit_charge(engine, peer, event->length);
@@ -64,12 +71,22 @@ static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
     }
 }
 
+static void handle_event(struct weft_engine *engine, const struct weft_event *event)
+{
+    if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
+        handle_packet(engine, event);
+    } else {
+        handle_other_event(engine, event);
+    }
+}
+
 /* While messages keep finding their receives, the ones that have none yet are left in shared
  * memory: a loop of blocking receives then takes each from there, with one copy and no queueing. */
 static int batch_size(const struct weft_engine *engine, const struct weft_lane *lane)
 {
     const struct weft_counters *counters = engine->counters;
-    bool is_in_step = counters->posted_receives != 0 && counters->unexpected_messages == 0;
+    bool is_in_step = counters->posted_receives != 0 && counters->unexpected_messages == 0 &&
+                      weft_list_is_empty(&engine->open_receives);
     return is_in_step && !lane->is_network
                ? (int)weft_min(counters->posted_receives, (uint64_t)engine->event_count)
                : engine->event_count;
@@ -85,11 +102,7 @@ static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
     }
     for (const struct weft_event *event = events; event != events + count && !engine->failed;
          event++) {
-        if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
-            handle_packet(engine, event);
-        } else {
-            handle_other_event(engine, event);
-        }
+        handle_event(engine, event);
     }
     lane->operations.release(lane);
     return true;
@@ -138,12 +151,81 @@ static WEFT_OUT_OF_LINE bool pump_busy_peers(struct weft_engine *engine)
     return worked;
 }
 
+/* Whether all that is left to happen must come from the one lane. */
+static bool only_listens(const struct weft_engine *engine)
+{
+    return engine->lane_count == 1 && !engine->failed && weft_list_is_empty(&engine->busy_peers) &&
+           weft_list_is_empty(&engine->starved_peers) && weft_list_is_empty(&engine->completed);
+}
+
 bool weft_engine_is_quiet(struct weft_engine *engine)
 {
     struct weft_lane *lane = engine->lanes[0];
-    return engine->lane_count == 1 && !engine->failed && lane->operations.is_quiet != NULL &&
-           weft_list_is_empty(&engine->busy_peers) && weft_list_is_empty(&engine->starved_peers) &&
-           weft_list_is_empty(&engine->completed) && lane->operations.is_quiet(lane);
+    return only_listens(engine) && lane->operations.is_quiet != NULL &&
+           lane->operations.is_quiet(lane);
+}
+
+static bool await_event(struct weft_lane *lane, struct weft_event *event)
+{
+    bool worked = false;
+    lane->may_linger = true;
+    for (int polls = 0; polls < PROMPT_POLLS && !worked; polls++) {
+        if (lane->operations.poll(lane, event, 1, &worked) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_whole_message_for(const struct weft_event *event, const struct weft_context *context,
+                                 const struct weft_receive *receive)
+{
+    const struct weft_header *header = &event->header;
+    return event->kind == WEFT_EVENT_PACKET && header->kind == WEFT_PACKET_EAGER &&
+           header->context == context->id &&
+           weft_match_accepts(&receive->match, header->source, header->tag);
+}
+
+/* Returns whether that ended the receive. */
+static WEFT_FLAT WEFT_OUT_OF_LINE bool post_and_handle(struct weft_engine *engine,
+                                                       struct weft_context *context,
+                                                       struct weft_receive *receive,
+                                                       const struct weft_event *event)
+{
+    weft_engine_post(engine, context, receive);
+    if (!engine->failed) {
+        handle_event(engine, event);
+    }
+    bool has_ended = engine->completed.next == &receive->operation.link;
+    if (has_ended) {
+        weft_list_remove(&receive->operation.link);
+    }
+    return has_ended;
+}
+
+bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_context *context,
+                                  struct weft_receive *receive)
+{
+    const struct weft_counters *counters = engine->counters;
+    struct weft_lane *lane = engine->lanes[0];
+    struct weft_event event;
+    if ((counters->posted_receives | counters->unexpected_messages) != 0 || engine->has_network ||
+        !only_listens(engine) || !await_event(lane, &event)) {
+        return weft_engine_receive(engine, context, receive);
+    }
+    bool has_ended = true;
+    if (WEFT_LIKELY(is_whole_message_for(&event, context, receive))) {
+        take_credit(engine, event.link->peer, event.header.credit);
+        weft_receive_whole(receive, event.header, event.payload, event.length);
+        weft_credit_charge(engine, event.link->peer, event.length);
+    } else {
+        has_ended = post_and_handle(engine, context, receive, &event);
+    }
+    lane->operations.release(lane);
+    if (WEFT_UNLIKELY(!weft_list_is_empty(&engine->busy_peers)) && !engine->failed) {
+        pump_busy_peers(engine);
+    }
+    return has_ended;
 }
 
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)

@@ -45,6 +45,15 @@ static void fill_whole(struct weft_receive *receive, const void *bytes, size_t l
     weft_copy(receive->buffer.base, bytes, length);
 }
 
+void weft_receive_whole(struct weft_receive *receive, struct weft_header header, const void *bytes,
+                        size_t length)
+{
+    receive->match.source = header.source;
+    receive->match.tag = header.tag;
+    receive->posted_in = NULL;
+    fill_whole(receive, bytes, length);
+}
+
 static void fill_next(struct weft_receive *receive, const void *bytes, size_t length)
 {
     weft_buffer_write(&receive->buffer, receive->arrived, bytes, length);

@@ -200,6 +200,9 @@ void weft_reply_discard(struct weft_peer *peer);
 /* receive.c */
 void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
                         struct weft_header header, const void *bytes, size_t length);
+/* Ends a receive that was never posted with an EAGER that it accepts. */
+void weft_receive_whole(struct weft_receive *receive, struct weft_header header, const void *bytes,
+                        size_t length);
 void weft_receive_start(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_more(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_data(struct weft_engine *engine, const struct weft_event *event);

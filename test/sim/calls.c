@@ -231,8 +231,12 @@ void sim_receive(struct sim_rank *rank, struct sim_call call)
     if (context != NULL) {
         struct operation *operation = begin_receive(rank, call);
         sim_model_post(rank, &operation->posting);
-        after_start(rank, operation,
-                    weft_engine_receive(rank->engine, context, &operation->receive));
+        rank->events = 0;
+        bool ended = sim_chance(50)
+                         ? weft_engine_receive_promptly(rank->engine, context, &operation->receive)
+                         : weft_engine_receive(rank->engine, context, &operation->receive);
+        sim.tallies.prompt_receives += ended && rank->events != 0;
+        after_start(rank, operation, ended);
     }
 }
 

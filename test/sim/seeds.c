@@ -69,7 +69,7 @@ static struct sim_plan random_plan(uint64_t seed)
     struct sim_plan plan = sim_plain_plan(2 + (int)below(4));
     bool large = sim_chance(30);
     plan.seed = seed;
-    plan.ranks_per_host = 1 + (int)below((uint64_t)plan.ranks);
+    plan.ranks_per_host = sim_chance(20) ? plan.ranks : 1 + (int)below((uint64_t)plan.ranks);
     plan.helper = sim_chance(50);
     plan.settings.progress_event_count = ONE_OF(1, 2, 5, 100);
     plan.settings.unexpected_budget = ONE_OF(0, 0, 200000, WEFT_MIB, 32 * WEFT_MIB);

@@ -106,6 +106,7 @@ struct sim_rank {
     ENTRY(cancels)                                                                                 \
     ENTRY(claims)                                                                                  \
     ENTRY(refused_sends)                                                                           \
+    ENTRY(prompt_receives)                                                                         \
     ENTRY(loans)                                                                                   \
     ENTRY(fetches)                                                                                 \
     ENTRY(failed_fetches)                                                                          \

@@ -157,12 +157,16 @@ static void begin_rank(struct sim_rank *rank, int number)
                                                                   .name = sim_name(number),
                                                                   .label = label,
                                                                   .fetch_card = fetch_card});
-    /* The order of adding must not decide which lane is preferred. */
-    bool shm_first = number % 2 == 0;
-    weft_engine_add_lane(rank->engine,
-                         sim_lane_open(rank, shm_first ? WEFT_LANE_SHM : WEFT_LANE_OFI));
-    weft_engine_add_lane(rank->engine,
-                         sim_lane_open(rank, shm_first ? WEFT_LANE_OFI : WEFT_LANE_SHM));
+    /* The order of adding must not decide which lane is preferred. A job on one host may have no
+     * network at all. */
+    bool has_network = sim.plan.ranks_per_host < sim.plan.ranks || sim.plan.helper;
+    if (has_network && number % 2 != 0) {
+        weft_engine_add_lane(rank->engine, sim_lane_open(rank, WEFT_LANE_OFI));
+    }
+    weft_engine_add_lane(rank->engine, sim_lane_open(rank, WEFT_LANE_SHM));
+    if (has_network && number % 2 == 0) {
+        weft_engine_add_lane(rank->engine, sim_lane_open(rank, WEFT_LANE_OFI));
+    }
     if (sim.plan.helper) {
         weft_engine_rely_on_helper(rank->engine);
     }
