@@ -86,6 +86,13 @@ static inline void weft_convertor_avoid_unrolling(opal_convertor_t *convertor)
     }
 }
 
+/* To the memory that the convertor was prepared for, be it a device's. */
+static inline void weft_convertor_copy(opal_convertor_t *convertor, void *to, const void *from,
+                                       size_t length)
+{
+    convertor->cbmemcpy(to, from, length, convertor);
+}
+
 /* mtl_init hears only MPI_Init's thread level, and a later session may ask for more. */
 static inline bool weft_has_multithreaded_session(void)
 {
@@ -143,6 +150,17 @@ static inline bool weft_convertor_is_on_device(opal_convertor_t *convertor)
 static inline void weft_convertor_avoid_unrolling(opal_convertor_t *convertor)
 {
     (void)convertor;
+}
+
+static inline void weft_convertor_copy(opal_convertor_t *convertor, void *to, const void *from,
+                                       size_t length)
+{
+#if OPAL_CUDA_SUPPORT
+    convertor->cbmemcpy(to, from, length, convertor);
+#else
+    (void)convertor;
+    memcpy(to, from, length);
+#endif
 }
 
 static inline bool weft_has_multithreaded_session(void)

@@ -8,6 +8,9 @@
 
 /* More than any basic element. */
 #define CARRY_SIZE 64
+/* The convertor overruns its stack if a piece cuts a longer element, such as a long double complex.
+ */
+#define LONGEST_CUT_ELEMENT 16
 
 struct convertor_stream {
     struct weft_stream stream;
@@ -17,6 +20,7 @@ struct convertor_stream {
     char carry[CARRY_SIZE];
     size_t carry_start;
     size_t carry_end;
+    struct iovec block; /* what unpack_by_blocks has still to fill */
 };
 
 static opal_convertor_t *convertor_of(struct weft_stream *stream)
@@ -62,6 +66,35 @@ static void unpack(struct weft_stream *stream, const void *source, size_t length
     opal_convertor_unpack(convertor_of(stream), &piece, &pieces, &length);
 }
 
+/* Asks the convertor only where the blocks lie. */
+static void unpack_by_blocks(struct weft_stream *stream, const void *source, size_t length)
+{
+    struct convertor_stream *owner = WEFT_CONTAINER(stream, struct convertor_stream, stream);
+    struct iovec *block = &owner->block;
+    for (size_t done = 0; done != length;) {
+        if (block->iov_len == 0) {
+            uint32_t blocks = 1;
+            size_t found = 0;
+            opal_convertor_raw(&owner->convertor, block, &blocks, &found);
+        }
+        size_t part = weft_min(length - done, block->iov_len);
+        weft_convertor_copy(&owner->convertor, block->iov_base, (const char *)source + done, part);
+        *block = (struct iovec){(char *)block->iov_base + part, block->iov_len - part};
+        done += part;
+    }
+}
+
+static bool has_long_element(const opal_datatype_t *type)
+{
+    for (int id = OPAL_DATATYPE_FIRST_TYPE; id < OPAL_DATATYPE_MAX_PREDEFINED; id++) {
+        if ((type->bdt_used >> id & 1) &&
+            opal_datatype_basicDatatypes[id]->size > LONGEST_CUT_ELEMENT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Open MPI 5.0's unrolled loops count a stride in whole elements, and so misplace the data of such
  * a type. */
 static bool has_fractional_stride(const opal_datatype_t *type)
@@ -88,6 +121,7 @@ static struct weft_stream *create_convertor_stream(const struct weft_typed_buffe
     result->type = typed->type;
     result->carry_start = 0;
     result->carry_end = 0;
+    result->block = (struct iovec){0};
     OBJ_RETAIN(result->type);
     OBJ_CONSTRUCT(&result->convertor, opal_convertor_t);
     if (direction == WEFT_SENDING) {
@@ -99,7 +133,12 @@ static struct weft_stream *create_convertor_stream(const struct weft_typed_buffe
                                                  typed->count, typed->address, 0,
                                                  &result->convertor);
     }
-    if (has_fractional_stride(typed->type)) {
+    bool is_long = has_long_element(typed->type);
+    if (is_long) {
+        result->stream.unpack = unpack_by_blocks;
+    }
+    /* Blocks are unpacked with their padding, which the unrolled loops would not have packed. */
+    if (is_long || has_fractional_stride(typed->type)) {
         weft_convertor_avoid_unrolling(&result->convertor);
     }
     return &result->stream;

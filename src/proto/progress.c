@@ -35,26 +35,27 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
     }
 }
 
-static void take_credit(struct weft_engine *engine, struct weft_peer *peer, uint32_t credit)
+/* `taker` is NULL, or an unposted receive that accepts this EAGER. */
+static void handle_packet(struct weft_engine *engine, const struct weft_event *event,
+                          struct weft_receive *taker)
 {
-    if (WEFT_UNLIKELY(credit != 0)) {
-        peer->credit += credit;
+    struct weft_peer *peer = event->link->peer;
+    if (WEFT_UNLIKELY(event->header.credit != 0)) {
+        peer->credit += event->header.credit;
         if (!weft_list_is_empty(&peer->backlog)) {
             weft_mark_busy(engine, peer);
         }
     }
-}
-
-static void handle_packet(struct weft_engine *engine, const struct weft_event *event)
-{
-    struct weft_peer *peer = event->link->peer;
-    take_credit(engine, peer, event->header.credit);
-    if (WEFT_LIKELY(event->header.kind == WEFT_PACKET_EAGER)) {
-        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
-        weft_credit_charge(engine, peer, event->length);
-    } else {
+    if (WEFT_UNLIKELY(event->header.kind != WEFT_PACKET_EAGER)) {
         handle_other_packet(engine, event);
+        return;
     }
+    if (taker != NULL) {
+        weft_receive_whole(taker, event->header, event->payload, event->length);
+    } else {
+        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
+    }
+    weft_credit_charge(engine, peer, event->length);
 }
 
 static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
@@ -74,7 +75,7 @@ static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
 static void handle_event(struct weft_engine *engine, const struct weft_event *event)
 {
     if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
-        handle_packet(engine, event);
+        handle_packet(engine, event, NULL);
     } else {
         handle_other_event(engine, event);
     }
@@ -215,9 +216,7 @@ bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_contex
     }
     bool has_ended = true;
     if (WEFT_LIKELY(is_whole_message_for(&event, context, receive))) {
-        take_credit(engine, event.link->peer, event.header.credit);
-        weft_receive_whole(receive, event.header, event.payload, event.length);
-        weft_credit_charge(engine, event.link->peer, event.length);
+        handle_packet(engine, &event, receive);
     } else {
         has_ended = post_and_handle(engine, context, receive, &event);
     }

@@ -28,6 +28,7 @@ static struct habits {
     uint64_t wildcard_percent;
     uint64_t stream_percent;
     uint64_t synchronous_percent;
+    bool blocks; /* one receive at a time, and progress only while it is open */
     bool floods; /* nearly all goes from rank 1 to rank 0, and is just small enough to be eager */
 } habits;
 
@@ -89,6 +90,10 @@ static struct sim_plan random_plan(uint64_t seed)
     habits.wildcard_percent = ONE_OF(0, 20, 70);
     habits.stream_percent = ONE_OF(0, 30);
     habits.synchronous_percent = ONE_OF(0, 10, 40);
+    habits.blocks = sim_chance(15);
+    if (habits.blocks) {
+        habits.wildcard_percent = 90;
+    }
     return plan;
 }
 
@@ -163,6 +168,15 @@ static void do_something_rare(struct sim_rank *rank)
     }
 }
 
+static void receive_or_wait(struct sim_rank *rank)
+{
+    if (!weft_list_is_empty(&rank->postings)) {
+        sim_progress(rank, WEFT_CALLER_SPINNING);
+    } else if (sim_chance(30)) {
+        sim_receive(rank, random_receive(rank));
+    }
+}
+
 static void take_random_step(void)
 {
     const uint64_t rare_weight = 10;
@@ -176,6 +190,8 @@ static void take_random_step(void)
             call.peer = 0;
         }
         sim_send(rank, call);
+    } else if (habits.blocks && choice % 8 != 0) {
+        receive_or_wait(rank);
     } else if ((choice -= habits.send_weight) < habits.receive_weight) {
         sim_receive(rank, random_receive(rank));
     } else if (choice - habits.receive_weight < habits.progress_weight) {

@@ -66,6 +66,16 @@ TEST_CASE(structures_of_mixed_fields, 1, ANY_MPI)
     MPI_Type_free(&structure);
 }
 
+/* Packets end inside the longest elements, from which Open MPI's convertor cannot resume. */
+TEST_CASE(structures_with_elements_of_32_bytes, 1, WEFT_ONLY)
+{
+    MPI_Datatype structure = create_structure_with_long_element();
+    for (size_t elements = 1; elements < 30000; elements = elements * 3 + 1)
+        for (enum arrival arrival = 0; arrival < ARRIVAL_COUNT; arrival++)
+            transfer_with_gaps(structure, elements, arrival);
+    MPI_Type_free(&structure);
+}
+
 TEST_CASE(predefined_types_with_padding, 1, ANY_MPI)
 {
     MPI_Datatype types[] = {MPI_DOUBLE_INT, MPI_SHORT_INT};

@@ -64,6 +64,13 @@ TEST_CASE(every_shape, 1, ANY_MPI)
     }
 }
 
+TEST_CASE(structures_with_elements_of_32_bytes, 1, WEFT_ONLY)
+{
+    MPI_Datatype structure = create_structure_with_long_element();
+    transfer_typical_sizes((struct transfer){.element = structure, .receive_shape = STRIDED});
+    MPI_Type_free(&structure);
+}
+
 static struct layout create_on_device(size_t size)
 {
     struct layout layout = layout_create(CONTIGUOUS, MPI_BYTE, size);

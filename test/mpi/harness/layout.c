@@ -164,3 +164,12 @@ void layout_check(const struct layout *layout, size_t size, uint64_t seed)
     free(packed);
     free(received);
 }
+
+MPI_Datatype create_structure_with_long_element(void)
+{
+    MPI_Datatype structure;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 16},
+                           (MPI_Datatype[]){MPI_INT, MPI_C_LONG_DOUBLE_COMPLEX}, &structure);
+    MPI_Type_commit(&structure);
+    return structure;
+}

@@ -35,4 +35,7 @@ void layout_fill(const struct layout *layout, uint64_t seed);
 /* Checks that just the first `size` bytes of a pattern were written, then wipes them. */
 void layout_check(const struct layout *layout, size_t size, uint64_t seed);
 
+/* An int and a long double complex, which at 32 bytes is the longest basic element. */
+MPI_Datatype create_structure_with_long_element(void);
+
 #endif
