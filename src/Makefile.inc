@@ -28,6 +28,7 @@ proto_sources = \
     src/proto/card.c \
     src/proto/credit.c \
     src/proto/engine.c \
+    src/proto/event.c \
     src/proto/failure.c \
     src/proto/message.c \
     src/proto/peer.c \
@@ -38,6 +39,7 @@ proto_sources = \
     src/proto/report.c \
     src/proto/self.c \
     src/proto/send.c \
+    src/proto/shortcut.c \
     src/proto/state.h \
     src/proto/strided.c
 
@@ -57,6 +59,7 @@ shm_sources = \
     src/lane/shm/cache.h \
     src/lane/shm/cross_copy.h \
     src/lane/shm/lane.c \
+    src/lane/shm/poll.c \
     src/lane/shm/porter.c \
     src/lane/shm/porter.h \
     src/lane/shm/queue.h \

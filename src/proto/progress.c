@@ -1,85 +1,11 @@
 /* One bounded step of the engine: push what waits to be sent, then take one batch of events from
  * one lane. */
-#include <string.h>
-
 #include "proto/state.h"
 
 /* While a spinning rank has local peers, a network that has been silent for this many polls is
  * polled only once in a stride, or its system call would set the latency of shared memory. */
 #define QUIET_NETWORK_POLLS 256
 #define QUIET_NETWORK_STRIDE 64
-/* Long enough for a neighbour to answer a small message. */
-#define PROMPT_POLLS 8
-
-static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
-{
-    struct weft_accept accept;
-    memcpy(&accept, event->payload, sizeof(accept));
-    weft_send_answered(engine, event->header.handle, accept, event->link->peer);
-}
-
-static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
-                                                 const struct weft_event *event)
-{
-    enum weft_packet_kind kind = event->header.kind;
-    if (kind == WEFT_PACKET_START) {
-        weft_receive_start(engine, event);
-    } else if (kind == WEFT_PACKET_MORE) {
-        weft_receive_more(engine, event);
-    } else if (kind == WEFT_PACKET_DATA) {
-        weft_receive_data(engine, event);
-    } else if (kind == WEFT_PACKET_ACCEPT && event->length == sizeof(struct weft_accept)) {
-        handle_accept(engine, event);
-    } else if (kind != WEFT_PACKET_CREDIT) {
-        weft_fail_for_packet(engine, event->link->peer);
-    }
-}
-
-/* `taker` is NULL, or an unposted receive that accepts this EAGER. */
-static void handle_packet(struct weft_engine *engine, const struct weft_event *event,
-                          struct weft_receive *taker)
-{
-    struct weft_peer *peer = event->link->peer;
-    if (WEFT_UNLIKELY(event->header.credit != 0)) {
-        peer->credit += event->header.credit;
-        if (!weft_list_is_empty(&peer->backlog)) {
-            weft_mark_busy(engine, peer);
-        }
-    }
-    if (WEFT_UNLIKELY(event->header.kind != WEFT_PACKET_EAGER)) {
-        handle_other_packet(engine, event);
-        return;
-    }
-    if (taker != NULL) {
-        weft_receive_whole(taker, event->header, event->payload, event->length);
-    } else {
-        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
-    }
-    weft_credit_charge(engine, peer, event->length);
-}
-
-static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
-                                                const struct weft_event *event)
-{
-    if (event->kind == WEFT_EVENT_LOAN_RETURNED) {
-        weft_send_loan_returned(engine, event->lender);
-    } else if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
-        weft_send_offer_taken(engine, event->cookie);
-    } else if (event->kind == WEFT_EVENT_BROKEN) {
-        weft_fail(engine, "%s", (const char *)event->payload);
-    } else {
-        weft_receive_fetch_ended(engine, event->cookie, event->kind == WEFT_EVENT_FETCHED);
-    }
-}
-
-static void handle_event(struct weft_engine *engine, const struct weft_event *event)
-{
-    if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
-        handle_packet(engine, event, NULL);
-    } else {
-        handle_other_event(engine, event);
-    }
-}
 
 /* While messages keep finding their receives, the ones that have none yet are left in shared
  * memory: a loop of blocking receives then takes each from there, with one copy and no queueing. */
@@ -103,7 +29,7 @@ static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
     }
     for (const struct weft_event *event = events; event != events + count && !engine->failed;
          event++) {
-        handle_event(engine, event);
+        weft_handle_event(engine, event);
     }
     lane->operations.release(lane);
     return true;
@@ -143,88 +69,13 @@ static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
     return false;
 }
 
-static WEFT_OUT_OF_LINE bool pump_busy_peers(struct weft_engine *engine)
+WEFT_OUT_OF_LINE bool weft_pump_busy_peers(struct weft_engine *engine)
 {
     bool worked = false;
     WEFT_LIST_FOR_EACH (entry, &engine->busy_peers) {
         worked |= weft_send_pump(engine, WEFT_CONTAINER(entry, struct weft_peer, busy_entry));
     }
     return worked;
-}
-
-/* Whether all that is left to happen must come from the one lane. */
-static bool only_listens(const struct weft_engine *engine)
-{
-    return engine->lane_count == 1 && !engine->failed && weft_list_is_empty(&engine->busy_peers) &&
-           weft_list_is_empty(&engine->starved_peers) && weft_list_is_empty(&engine->completed);
-}
-
-bool weft_engine_is_quiet(struct weft_engine *engine)
-{
-    struct weft_lane *lane = engine->lanes[0];
-    return only_listens(engine) && lane->operations.is_quiet != NULL &&
-           lane->operations.is_quiet(lane);
-}
-
-static bool await_event(struct weft_lane *lane, struct weft_event *event)
-{
-    bool worked = false;
-    lane->may_linger = true;
-    for (int polls = 0; polls < PROMPT_POLLS && !worked; polls++) {
-        if (lane->operations.poll(lane, event, 1, &worked) != 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_whole_message_for(const struct weft_event *event, const struct weft_context *context,
-                                 const struct weft_receive *receive)
-{
-    const struct weft_header *header = &event->header;
-    return event->kind == WEFT_EVENT_PACKET && header->kind == WEFT_PACKET_EAGER &&
-           header->context == context->id &&
-           weft_match_accepts(&receive->match, header->source, header->tag);
-}
-
-/* Returns whether that ended the receive. */
-static WEFT_FLAT WEFT_OUT_OF_LINE bool post_and_handle(struct weft_engine *engine,
-                                                       struct weft_context *context,
-                                                       struct weft_receive *receive,
-                                                       const struct weft_event *event)
-{
-    weft_engine_post(engine, context, receive);
-    if (!engine->failed) {
-        handle_event(engine, event);
-    }
-    bool has_ended = engine->completed.next == &receive->operation.link;
-    if (has_ended) {
-        weft_list_remove(&receive->operation.link);
-    }
-    return has_ended;
-}
-
-bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_context *context,
-                                  struct weft_receive *receive)
-{
-    const struct weft_counters *counters = engine->counters;
-    struct weft_lane *lane = engine->lanes[0];
-    struct weft_event event;
-    if ((counters->posted_receives | counters->unexpected_messages) != 0 || engine->has_network ||
-        !only_listens(engine) || !await_event(lane, &event)) {
-        return weft_engine_receive(engine, context, receive);
-    }
-    bool has_ended = true;
-    if (WEFT_LIKELY(is_whole_message_for(&event, context, receive))) {
-        handle_packet(engine, &event, receive);
-    } else {
-        has_ended = post_and_handle(engine, context, receive, &event);
-    }
-    lane->operations.release(lane);
-    if (WEFT_UNLIKELY(!weft_list_is_empty(&engine->busy_peers)) && !engine->failed) {
-        pump_busy_peers(engine);
-    }
-    return has_ended;
 }
 
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
@@ -242,7 +93,7 @@ bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
         weft_credit_relieve_starved(engine, caller);
     }
     if (!weft_list_is_empty(&engine->busy_peers)) {
-        worked |= pump_busy_peers(engine);
+        worked |= weft_pump_busy_peers(engine);
     }
     if (worked) {
         weft_engine_flush(engine);

@@ -123,6 +123,14 @@ static inline struct weft_context *weft_context_for(struct weft_engine *engine, 
     return weft_context_create(engine, id);
 }
 
+/* event.c. `taker` is NULL, or a receive that is not posted and accepts this EAGER. */
+void weft_handle_event(struct weft_engine *engine, const struct weft_event *event);
+void weft_handle_packet(struct weft_engine *engine, const struct weft_event *event,
+                        struct weft_receive *taker);
+
+/* progress.c. Returns whether anything was sent. */
+bool weft_pump_busy_peers(struct weft_engine *engine);
+
 /* failure.c. Failing only logs and sets `failed`, so it is safe anywhere. The next progress call
  * does the rest, when nothing is half done. */
 void weft_fail(struct weft_engine *engine, const char *format, ...) WEFT_PRINTF(2);

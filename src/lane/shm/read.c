@@ -8,15 +8,10 @@
 /* Of each payload in a batch, so much is fetched while the earlier ones are matched. */
 #define PREFETCH_LIMIT (4 * WEFT_KIB)
 #define BATON_PREFETCH_LIMIT (8 * WEFT_KIB)
-#define LINGERING_LOOKS 16
 /* A reader that catches up with so many packets, of at most this length, lets the writer get ahead
  * again. Longer ones may be the pieces of one message, which are wanted at once. */
 #define BURST_LENGTH 3
 #define LONGEST_CHASED (6 * WEFT_KIB)
-#define LONGEST_LAG 8
-#define LAGGING_LOOKS 200
-#define LAGS_SKIPPED 64
-#define POLLS_BETWEEN_SWEEPS 4096
 
 static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
 {
@@ -24,15 +19,6 @@ static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
     struct weft_link *link = shm->setup.introduce(shm->setup.engine, name);
     shm->introducing = false;
     return link != NULL && link->lane == &shm->base ? weft_shm_link_of(link) : NULL;
-}
-
-static inline const struct weft_slot *peek(const struct weft_shm_source *source)
-{
-    const struct weft_slot *slot = weft_queue_peek(&source->reader);
-    return source->link != NULL &&
-                   weft_baton_is_next(&source->link->baton, &source->reader, source->ring)
-               ? source->link->baton.theirs
-               : slot;
 }
 
 static inline void note_read(const struct weft_shm_source *source, struct weft_shm_link *link,
@@ -94,7 +80,7 @@ bool weft_shm_retire_source(struct weft_shm *shm, const struct weft_shm_link *li
     for (struct weft_shm_source *source = &shm->sources[1];
          source < &shm->sources[shm->source_count]; source++) {
         if (source->link == link) {
-            if (peek(source) != NULL) {
+            if (weft_shm_peek(source) != NULL) {
                 return false;
             }
             remove_ring(shm, source);
@@ -161,14 +147,14 @@ void weft_shm_release(struct weft_lane *lane)
 }
 
 /* A marker is a batch by itself: it may move sources about, or free space that events point to. */
-static WEFT_OUT_OF_LINE bool read_marker(struct weft_shm *shm, struct weft_shm_source *source,
-                                         const struct weft_slot *marker)
+WEFT_OUT_OF_LINE bool weft_shm_read_marker(struct weft_shm *shm, struct weft_shm_source *source,
+                                           const struct weft_slot *marker)
 {
     struct weft_shm_link *link =
         source->link != NULL ? source->link : introduce(shm, marker->sender);
     /* What a ring still holds is older than anything behind the marker that leaves it. */
-    if (link == NULL ||
-        (marker->type == WEFT_SLOT_LEAVE_RING && peek(source_left_by(shm, marker)) != NULL)) {
+    if (link == NULL || (marker->type == WEFT_SLOT_LEAVE_RING &&
+                         weft_shm_peek(source_left_by(shm, marker)) != NULL)) {
         return false;
     }
     note_read(source, link, marker, 1);
@@ -255,99 +241,12 @@ static WEFT_OUT_OF_LINE int read_inbox(struct weft_shm *shm, struct weft_event *
     return read_packets(shm, &shm->sources[0], false, events, capacity);
 }
 
-static int read_source(struct weft_shm *shm, struct weft_shm_source *source,
-                       const struct weft_slot *slot, struct weft_event *events, int capacity)
+int weft_shm_read_source(struct weft_shm *shm, struct weft_shm_source *source,
+                         const struct weft_slot *slot, struct weft_event *events, int capacity)
 {
     if (source->link == NULL) {
         return read_inbox(shm, events, capacity);
     }
     return slot == source->link->baton.theirs ? read_baton(shm, source, slot, events)
                                               : read_ring(shm, source, events, capacity);
-}
-
-/* Each look at the slot that a writer is filling takes its lines away, which between distant cores
- * costs a burst a third of its speed. So the reader watches a later slot: never past half of the
- * packets that it expects, lest it wait for one that is not coming. */
-static WEFT_OUT_OF_LINE void lag(struct weft_shm_source *source, int expected)
-{
-    uint32_t slots = (uint32_t)weft_min(expected / 2, LONGEST_LAG);
-    if (slots < 2 || source->link == NULL ||
-        source->link->burst_start != source->link->slots_written) {
-        return;
-    }
-    if (source->lags_to_skip != 0) {
-        source->lags_to_skip--;
-        return;
-    }
-    struct weft_queue_reader ahead = source->reader;
-    ahead.next.slot += slots - 1;
-    for (int looks = 0; looks < LAGGING_LOOKS && weft_queue_peek(&ahead) == NULL; looks++) {
-        weft_finish_loads();
-    }
-    ahead.next.slot -= slots / 2;
-    source->lags_to_skip = weft_queue_peek(&ahead) == NULL ? LAGS_SKIPPED : 0;
-}
-
-/* Watches the likeliest source alone, which notices a packet sooner than whole progress calls do.
- */
-static void linger(struct weft_shm *shm, int expected)
-{
-    struct weft_shm_source *source = &shm->sources[shm->last_source];
-    if (WEFT_UNLIKELY(shm->is_on_heels)) {
-        shm->is_on_heels = false;
-        lag(source, expected);
-    }
-    for (int looks = 0; looks < LINGERING_LOOKS && peek(source) == NULL; looks++) {
-        weft_finish_loads();
-    }
-}
-
-bool weft_shm_is_quiet(struct weft_lane *lane)
-{
-    struct weft_shm *shm = weft_shm_of(lane);
-    if ((shm->polls + 1) % POLLS_BETWEEN_SWEEPS == 0 || !weft_list_is_empty(&shm->fetches) ||
-        !weft_list_is_empty(&shm->helping)) {
-        return false;
-    }
-    for (int index = 0; index < shm->source_count; index++) {
-        if (peek(&shm->sources[index]) != NULL) {
-            return false;
-        }
-    }
-    shm->polls++;
-    return true;
-}
-
-int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked)
-{
-    struct weft_shm *shm = weft_shm_of(lane);
-    if (WEFT_UNLIKELY(++shm->polls % POLLS_BETWEEN_SWEEPS == 0)) {
-        weft_shm_sweep(shm);
-    }
-    if (WEFT_UNLIKELY(!weft_list_is_empty(&shm->fetches) || !weft_list_is_empty(&shm->helping)) &&
-        weft_shm_bulk_step(shm, events, worked) != 0) {
-        return 1;
-    }
-    if (lane->may_linger && !*worked) {
-        linger(shm, capacity);
-    }
-    int index = shm->first_source;
-    for (int turn = 0; turn < shm->source_count; turn++) {
-        struct weft_shm_source *source = &shm->sources[index];
-        index = index + 1 == shm->source_count ? 0 : index + 1;
-        const struct weft_slot *slot = peek(source);
-        if (slot == NULL) {
-            continue;
-        }
-        shm->first_source = index;
-        shm->last_source = (int)(source - shm->sources);
-        if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
-            return read_source(shm, source, slot, events, capacity);
-        }
-        if (read_marker(shm, source, slot)) {
-            *worked = true;
-            break;
-        }
-    }
-    return 0;
 }

@@ -118,6 +118,16 @@ static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
     return WEFT_CONTAINER(link, struct weft_shm_link, base);
 }
 
+/* The source's next slot, be it the baton, or NULL. */
+static inline const struct weft_slot *weft_shm_peek(const struct weft_shm_source *source)
+{
+    const struct weft_slot *slot = weft_queue_peek(&source->reader);
+    return source->link != NULL &&
+                   weft_baton_is_next(&source->link->baton, &source->reader, source->ring)
+               ? source->link->baton.theirs
+               : slot;
+}
+
 /* write.c */
 bool weft_shm_send(struct weft_link *link, struct weft_header header, const void *payload,
                    size_t length, enum weft_urgency urgency);
@@ -133,9 +143,15 @@ void weft_shm_leave_ring(struct weft_shm_link *link);
 void weft_shm_sweep(struct weft_shm *shm);
 void weft_shm_detach(struct weft_shm_link *link);
 
-/* read.c */
+/* poll.c */
 bool weft_shm_is_quiet(struct weft_lane *lane);
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
+
+/* read.c. Each reads from the slot that was peeked; false leaves the marker for later. */
+int weft_shm_read_source(struct weft_shm *shm, struct weft_shm_source *source,
+                         const struct weft_slot *slot, struct weft_event *events, int capacity);
+bool weft_shm_read_marker(struct weft_shm *shm, struct weft_shm_source *source,
+                          const struct weft_slot *marker);
 void weft_shm_release(struct weft_lane *lane);
 /* Takes back the ring of a peer that will write no more. False if anything is still unread. */
 bool weft_shm_retire_source(struct weft_shm *shm, const struct weft_shm_link *link);

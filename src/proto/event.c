@@ -1,0 +1,73 @@
+/* Hands each event of a lane to the part of the engine that it concerns. */
+#include <string.h>
+
+#include "proto/state.h"
+
+static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
+{
+    struct weft_accept accept;
+    memcpy(&accept, event->payload, sizeof(accept));
+    weft_send_answered(engine, event->header.handle, accept, event->link->peer);
+}
+
+static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
+                                                 const struct weft_event *event)
+{
+    enum weft_packet_kind kind = event->header.kind;
+    if (kind == WEFT_PACKET_START) {
+        weft_receive_start(engine, event);
+    } else if (kind == WEFT_PACKET_MORE) {
+        weft_receive_more(engine, event);
+    } else if (kind == WEFT_PACKET_DATA) {
+        weft_receive_data(engine, event);
+    } else if (kind == WEFT_PACKET_ACCEPT && event->length == sizeof(struct weft_accept)) {
+        handle_accept(engine, event);
+    } else if (kind != WEFT_PACKET_CREDIT) {
+        weft_fail_for_packet(engine, event->link->peer);
+    }
+}
+
+void weft_handle_packet(struct weft_engine *engine, const struct weft_event *event,
+                        struct weft_receive *taker)
+{
+    struct weft_peer *peer = event->link->peer;
+    if (WEFT_UNLIKELY(event->header.credit != 0)) {
+        peer->credit += event->header.credit;
+        if (!weft_list_is_empty(&peer->backlog)) {
+            weft_mark_busy(engine, peer);
+        }
+    }
+    if (WEFT_UNLIKELY(event->header.kind != WEFT_PACKET_EAGER)) {
+        handle_other_packet(engine, event);
+        return;
+    }
+    if (taker != NULL) {
+        weft_receive_whole(taker, event->header, event->payload, event->length);
+    } else {
+        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
+    }
+    weft_credit_charge(engine, peer, event->length);
+}
+
+static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
+                                                const struct weft_event *event)
+{
+    if (event->kind == WEFT_EVENT_LOAN_RETURNED) {
+        weft_send_loan_returned(engine, event->lender);
+    } else if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
+        weft_send_offer_taken(engine, event->cookie);
+    } else if (event->kind == WEFT_EVENT_BROKEN) {
+        weft_fail(engine, "%s", (const char *)event->payload);
+    } else {
+        weft_receive_fetch_ended(engine, event->cookie, event->kind == WEFT_EVENT_FETCHED);
+    }
+}
+
+void weft_handle_event(struct weft_engine *engine, const struct weft_event *event)
+{
+    if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
+        weft_handle_packet(engine, event, NULL);
+    } else {
+        handle_other_event(engine, event);
+    }
+}
