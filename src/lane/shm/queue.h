@@ -20,8 +20,6 @@
 #define WEFT_QUEUE_DATA (256 * WEFT_KIB)
 #define WEFT_QUEUE_INLINE 32
 #define WEFT_QUEUE_OWNED_AHEAD (2 * WEFT_KIB) /* a longer payload is slower for it */
-/* Reading a payload also fetches the lines next to it, which must not be the next payload's. */
-#define WEFT_QUEUE_GRAIN 256
 #define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
 /* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
 #define WEFT_APART (2 * WEFT_CACHE_LINE)
@@ -96,6 +94,14 @@ static inline bool weft_queue_fits(struct weft_position end, struct weft_positio
     return end.slot - head.slot <= WEFT_QUEUE_SLOTS && end.data - head.data <= WEFT_QUEUE_DATA;
 }
 
+/* The unit in which a payload is placed. Reading a single line also fetches those next to it, which
+ * must not be the next payload's. Bursts of a few lines each were measured quickest packed tight,
+ * and longer ones aligned. */
+static inline uint32_t weft_queue_grain_for(size_t length)
+{
+    return length > WEFT_CACHE_LINE && length <= WEFT_KIB ? WEFT_CACHE_LINE : 4 * WEFT_CACHE_LINE;
+}
+
 /* Lays a packet out at `tail` and finds where the next would start. False means no room. */
 static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft_position tail,
                                    size_t length, struct weft_reservation *reservation,
@@ -106,12 +112,14 @@ static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft
         .slot = slot, .payload = slot->bytes, .stamp = tail.slot + 1, .is_inline = true};
     *end = (struct weft_position){tail.slot + 1, tail.data};
     if (length > WEFT_QUEUE_INLINE) {
-        uint32_t size = (length + WEFT_QUEUE_GRAIN - 1) & ~(WEFT_QUEUE_GRAIN - 1U);
+        uint32_t grain = weft_queue_grain_for(length);
+        uint32_t start = (tail.data + grain - 1) & ~(grain - 1);
+        uint32_t size = (length + grain - 1) & ~(grain - 1);
         /* Payloads exactly a page apart compete for the same sets of the reader's cache. */
-        size += size == 4 * WEFT_KIB ? WEFT_QUEUE_GRAIN : 0;
-        uint32_t until_wrap = WEFT_QUEUE_DATA - tail.data % WEFT_QUEUE_DATA;
+        size += size == 4 * WEFT_KIB ? grain : 0;
+        uint32_t until_wrap = WEFT_QUEUE_DATA - start % WEFT_QUEUE_DATA;
         reservation->is_inline = false;
-        reservation->data_start = tail.data + (size > until_wrap ? until_wrap : 0);
+        reservation->data_start = start + (size > until_wrap ? until_wrap : 0);
         reservation->data_end = reservation->data_start + size;
         reservation->payload = writer->queue->data + reservation->data_start % WEFT_QUEUE_DATA;
         end->data = reservation->data_end;
