@@ -45,6 +45,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/cancel.c \
     test/mpi/cases/truncation.c \
     test/mpi/cases/communicators.c \
+    test/mpi/cases/coalescing.c \
     test/mpi/cases/collectives.c \
     test/mpi/cases/traffic.c \
     test/mpi/cases/cm.c \

@@ -134,11 +134,26 @@ static bool expects_run(const struct weft_ofi_link *link)
 
 static bool has_company(const struct weft_ofi_link *link)
 {
-    return link->epoch == link->lane->epoch || expects_run(link);
+    return link->epoch == link->lane->epoch ? link->packets >= link->sent_at_once || link->held != 0
+                                            : expects_run(link);
+}
+
+/* A packet that is held alone saves nothing, and its deadline wakes the helper. So a program whose
+ * bursts are that short has them sent at once, until it shows a long one. */
+static void judge_holding(struct weft_ofi_link *link)
+{
+    if (link->packets >= LONG_RUN) {
+        link->sent_at_once = 0;
+    } else if (link->held == 1) {
+        link->sent_at_once = link->packets;
+    }
+    link->packets = 0;
+    link->held = 0;
 }
 
 static void start_run(struct weft_ofi_link *link)
 {
+    judge_holding(link);
     link->long_runs = link->run_length >= LONG_RUN ? link->long_runs + 1 : 0;
     link->run_length = 0;
     link->burst = 0;
@@ -155,11 +170,12 @@ static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
     if (is_first) {
         start_run(link);
     }
+    link->packets++;
     if (urgency == WEFT_SEND_BY_FLUSH) {
         link->run_length++;
         return is_accompanied;
     }
-    return urgency == WEFT_SEND_BLOCKING && !is_first && continues_burst(link);
+    return urgency == WEFT_SEND_BLOCKING && !is_first && continues_burst(link) && is_accompanied;
 }
 
 /* A frame that could not take another record of this size, or a cut of one, has nothing to wait
@@ -171,6 +187,7 @@ static void hold_or_post(struct weft_ofi_link *link, enum weft_urgency urgency, 
         size = WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE;
     }
     if (should_hold(link, urgency) && fits(link, size)) {
+        link->held++;
         if (weft_list_is_empty(&link->held_entry)) {
             weft_list_append(&link->lane->held, &link->held_entry);
             link->lane->base.holding = true;

@@ -148,11 +148,14 @@ struct weft_ofi_link {
     size_t bytes_in_flight;
     bool is_congested; /* those are really in flight, not just unread in the queue */
     uint32_t next_sequence;
-    uint64_t epoch;      /* the lane's, at the last packet */
-    uint64_t sent_at;    /* the last blocking packet */
-    int burst;           /* blocking packets that came right after another */
-    uint64_t run_length; /* non-blocking packets in that epoch */
-    uint64_t long_runs;  /* in a row */
+    uint64_t epoch;        /* the lane's, at the last packet */
+    uint64_t sent_at;      /* the last blocking packet */
+    int burst;             /* blocking packets that came right after another */
+    uint64_t run_length;   /* non-blocking packets in that epoch */
+    uint64_t packets;      /* of any kind in that epoch */
+    uint64_t held;         /* of those */
+    uint64_t sent_at_once; /* the packets of an epoch that are not held */
+    uint64_t long_runs;    /* in a row */
 
     uint32_t expected_sequence;
     struct weft_list early;   /* frames that overtook one, in order */

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define MOST_ELEMENTS 8
 #define PREFIX "mtl_weft_"
 #define MAX_COUNTERS 64
 
@@ -23,7 +24,7 @@ static void watch_if_wefts(int index)
                             NULL, NULL, NULL) == MPI_SUCCESS &&
         strncmp(counter->name, PREFIX, strlen(PREFIX)) == 0 &&
         MPI_T_pvar_handle_alloc(session, index, NULL, &counter->handle, &elements) == MPI_SUCCESS &&
-        elements == 1)
+        elements <= MOST_ELEMENTS)
         counter_count++;
 }
 
@@ -49,9 +50,14 @@ void close_counters(void)
 
 bool try_read_counter(const char *name, unsigned long long *value)
 {
-    for (int i = 0; i < counter_count; i++)
-        if (strcmp(counters[i].name + strlen(PREFIX), name) == 0)
-            return MPI_T_pvar_read(session, counters[i].handle, value) == MPI_SUCCESS;
+    for (int i = 0; i < counter_count; i++) {
+        unsigned long long values[MOST_ELEMENTS] = {0};
+        if (strcmp(counters[i].name + strlen(PREFIX), name) == 0 &&
+            MPI_T_pvar_read(session, counters[i].handle, values) == MPI_SUCCESS) {
+            *value = values[0];
+            return true;
+        }
+    }
     return false;
 }
 

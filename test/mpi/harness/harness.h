@@ -88,7 +88,8 @@ void harness_check_range(const char *file, int line, const char *text, long long
 void describe_step(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void forget_step(void);
 
-/* This rank's MPI_T variable mtl_weft_NAME. Fails the case if Weft has no such counter. */
+/* This rank's MPI_T variable mtl_weft_NAME, or the first rail's. Fails the case if there is none.
+ */
 unsigned long long read_counter(const char *name);
 bool try_read_counter(const char *name, unsigned long long *value);
 /* The harness calls these. Counters count from the opening. */

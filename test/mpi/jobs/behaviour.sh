@@ -9,6 +9,7 @@ check sixteen_senders --hosts 2 mpirun_weft --host host0:13,host1:4 \
     --mca mtl_weft_progress_event_count 1 "$CASES" --lanes shm,ofi progress
 
 check waiting_shm run_cases shm overlap '-overlap.*between_hosts*' waiting
+check coalescing --hosts 2 run_cases two_hosts coalescing
 check waiting_two_hosts --hosts 2 run_cases two_hosts overlap waiting
 
 for layout in self shm two_hosts mixed; do
