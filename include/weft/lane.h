@@ -162,12 +162,13 @@ struct weft_lane {
     bool may_linger;          /* the engine's: an empty poll may look a few times more */
     bool reports_offer_taken; /* always, so the engine need not tell the sender */
 
-    size_t packet_limit;    /* the largest payload */
-    size_t fragment_size;   /* the best payload for the pieces of a longer message */
-    size_t eager_limit;     /* larger messages wait for their receive */
-    size_t head_start;      /* bytes of such a message sent unasked, to fill the first round trip */
-    size_t lone_head_start; /* if not 0, as many for one with no other send open; at most
-                               eager_limit */
+    size_t packet_limit;  /* the largest payload */
+    size_t fragment_size; /* the best payload for the pieces of a longer message */
+    size_t eager_limit;   /* larger messages wait for their receive */
+    size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
+    /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
+     * most eager_limit. */
+    size_t lone_head_start;
     /* Payloads from these lengths are worth lending, and cutting to `room_in_burst`. Both are 0 in
      * a lane that has neither operation. */
     size_t least_loan;

@@ -166,9 +166,10 @@ static size_t head_start_for(const struct weft_engine *engine, const struct weft
     bool is_alone = weft_list_is_empty(&engine->waiting_sends) &&
                     weft_list_is_empty(&send->peer->backlog) &&
                     weft_list_is_empty(&send->peer->serving);
-    return is_alone && lane->lone_head_start != 0
-               ? lane->lone_head_start
-               : weft_min(lane->head_start, send->buffer.length / 2);
+    if (lane->lone_head_start != 0) {
+        return is_alone ? lane->lone_head_start : 0;
+    }
+    return weft_min(lane->head_start, send->buffer.length / 2);
 }
 
 /* Size and mode alone choose the protocol. */
