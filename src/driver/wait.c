@@ -157,9 +157,9 @@ static WEFT_OUT_OF_LINE bool hope(struct wait *wait)
     }
     int polls = 0;
     for (; polls < HOPEFUL_POLLS && !wait->is_over(wait->argument); polls++) {
-        weft_driver_progress(driver, WEFT_CALLER_SPINNING);
+        weft_driver_progress(driver, polls == 0 ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
     }
-    /* What the first poll finds was there already, and says nothing either way. */
+    /* The first poll does not linger, so what it finds was there already and says nothing. */
     if (polls > 1) {
         weft_record_hope(&driver->crowding, polls < HOPEFUL_POLLS);
     }
