@@ -52,6 +52,8 @@ struct weft_crowding {
     _Atomic uint64_t no_yield_before;
     _Atomic unsigned hope;
     _Atomic unsigned waits;
+    _Atomic pthread_t first_waiter;
+    atomic_bool has_other_waiters;
 };
 
 /* The fields are the driver's own; they stand here for the inline functions. */

@@ -80,8 +80,23 @@ bool weft_try_plain_yield(struct weft_crowding *crowding)
     return true;
 }
 
+/* Many programs ask for threads, as mpi4py does, and then call MPI from one. */
+static bool has_several_waiters(struct weft_crowding *crowding)
+{
+    pthread_t first = atomic_load_explicit(&crowding->first_waiter, memory_order_relaxed);
+    if (first == 0) {
+        atomic_store_explicit(&crowding->first_waiter, pthread_self(), memory_order_relaxed);
+    } else if (!pthread_equal(first, pthread_self())) {
+        atomic_store_explicit(&crowding->has_other_waiters, true, memory_order_relaxed);
+    }
+    return atomic_load_explicit(&crowding->has_other_waiters, memory_order_relaxed);
+}
+
 bool weft_is_worth_hoping(struct weft_crowding *crowding)
 {
+    if (!has_several_waiters(crowding)) {
+        return false;
+    }
     weft_hint_bump(&crowding->waits);
     return weft_hint_read(&crowding->hope) != 0 ||
            weft_hint_read(&crowding->waits) % WAITS_BETWEEN_HOPES == 0;
