@@ -8,6 +8,7 @@
 
 enum {
     COPIES = 3000,
+    VISITS = 200,
     MOST_CHUNKS = 6,
     FAILING_EVERY = 7
 };
@@ -99,5 +100,47 @@ START_TEST(a_copy_ends_on_chunks_done_and_a_late_helper_gets_none)
 }
 END_TEST
 
+/* Not atomic, like a sender's buffer. Its owner writes it whenever the door is shut. */
+static uint32_t lent_to_generation;
+static _Atomic uint32_t last_visited;
+
+static void *visit(void *argument)
+{
+    while (!atomic_load_explicit(&finished, memory_order_relaxed)) {
+        uint32_t generation = atomic_load_explicit(&invitation, memory_order_acquire);
+        if (generation != 0 && weft_board_enter(&board, generation)) {
+            atomic_store_explicit(&last_visited, generation, memory_order_relaxed);
+            sched_yield();
+            UNIT_REQUIRE(lent_to_generation == generation, "the door was shut on the helper");
+            weft_board_leave(&board);
+        }
+        sched_yield();
+    }
+    return argument;
+}
+
+START_TEST(a_shut_door_waits_for_the_helper_and_keeps_it_out)
+{
+    pthread_t helper;
+    ck_assert_int_eq(pthread_create(&helper, NULL, visit, NULL), 0);
+    for (int copy = 0; copy < VISITS; copy++) {
+        uint32_t generation = weft_board_open(&board, 1);
+        lent_to_generation = generation;
+        UNIT_REQUIRE(copy == 0 || !weft_board_enter(&board, generation - 1),
+                     "a late helper got in");
+        atomic_store_explicit(&invitation, generation, memory_order_release);
+        while (atomic_load_explicit(&last_visited, memory_order_relaxed) != generation ||
+               !weft_board_shut(&board)) {
+            sched_yield();
+        }
+        lent_to_generation = 0;
+        UNIT_REQUIRE(!weft_board_enter(&board, generation), "a shut door opened");
+    }
+    atomic_store(&finished, true);
+    pthread_join(helper, NULL);
+}
+END_TEST
+
 UNIT_SUITE("shm board", each_chunk_is_copied_once_whoever_claims_it,
-           a_copy_ends_on_chunks_done_and_a_late_helper_gets_none)
+           a_copy_ends_on_chunks_done_and_a_late_helper_gets_none,
+           a_shut_door_waits_for_the_helper_and_keeps_it_out)

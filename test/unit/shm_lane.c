@@ -586,12 +586,13 @@ static struct move {
 
 static void begin_move(uint64_t index, const char *content, uint64_t *random)
 {
-    static char buffers[AT_ONCE][2][LONGEST_MOVE];
+    static char destinations[AT_ONCE][LONGEST_MOVE];
     size_t length = 1 + random_below(random, LONGEST_MOVE >> random_below(random, 3));
     struct move *move = &moves[index];
     struct weft_ticket ticket;
-    *move = (struct move){{buffers[index][0], length, index, NULL},
-                          {buffers[index][1], length, index, NULL},
+    char *source = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *move = (struct move){{source, length, index, NULL},
+                          {destinations[index], length, index, NULL},
                           content + random_below(random, WEFT_MIB),
                           true,
                           true};
@@ -605,7 +606,8 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
               reader->lane->operations.fetch(reader->links[1], &move->wanted, ticket));
 }
 
-/* Each end scribbles on its buffer as soon as it has it back. */
+/* The receiver scribbles on its buffer as soon as it has it back. The sender's becomes unreadable
+ * when either end is done, since a program may free it on the receiver's word alone. */
 static void poll_for_moves(struct party *party, bool may_fail)
 {
     party->transfer_event.kind = WEFT_EVENT_PACKET;
@@ -615,7 +617,6 @@ static void poll_for_moves(struct party *party, bool may_fail)
     if (kind == WEFT_EVENT_OFFER_TAKEN) {
         UNIT_REQUIRE(move->offer_stands, "an offer ended twice");
         move->offer_stands = false;
-        memset(move->offered.base, SCRIBBLE, move->offered.length);
     } else if (kind != WEFT_EVENT_PACKET) {
         UNIT_REQUIRE(move->fetch_is_open, "a fetch ended twice");
         UNIT_REQUIRE(kind == WEFT_EVENT_FETCHED
@@ -624,6 +625,9 @@ static void poll_for_moves(struct party *party, bool may_fail)
                      "a fetch has wrong bytes, or failed when it must not");
         move->fetch_is_open = false;
         memset(move->wanted.base, SCRIBBLE, move->wanted.length);
+    }
+    if (kind == WEFT_EVENT_OFFER_TAKEN || kind == WEFT_EVENT_FETCHED) {
+        mprotect(move->offered.base, move->offered.length, PROT_NONE);
     }
 }
 
@@ -648,8 +652,8 @@ static void run_moves(uint64_t *random, bool refuses)
             poll_for_moves(party, refuses);
         }
     }
-    /* The receiver's answer is slow to come, and the sender may still be at work. What it relays
-     * now is still in the queue when the next fetches have the same boards. */
+    /* The receiver's answer is slow to come, and the sender still has its invitations. What it
+     * relayed last is still in the queue when the next fetches have the same boards. */
     for (int polls = 0; polls < 10; polls++) {
         poll_for_moves(&parties[1], refuses);
     }
@@ -663,6 +667,7 @@ static void end_move(struct move *move)
     if (move->offer_stands) {
         parties[1].lane->operations.withdraw(parties[1].links[0], &move->offered);
     }
+    munmap(move->offered.base, move->offered.length);
 }
 
 START_TEST(relays_and_shared_copies_survive_silence_and_refusal_at_any_point)

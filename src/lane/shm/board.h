@@ -18,12 +18,20 @@ struct weft_claims {
     uint16_t back;
 };
 
+/* The low bits of a board's door, below the generation. */
+enum {
+    WEFT_DOOR_ENTERED = 1,
+    WEFT_DOOR_SHUT = 2,
+    WEFT_DOOR_BITS = 2
+};
+
 struct weft_board {
     alignas(WEFT_CACHE_LINE) _Atomic struct weft_claims claims;
     /* Unfinished chunks, and above them the count of failed ones. Each change releases the bytes
      * copied; weft_board_verdict's callers acquire them. */
     _Atomic uint32_t progress;
-    uint64_t relayed; /* of a relay that the sender has finished; released with `progress` */
+    uint64_t relayed;      /* of a relay that the sender has finished; released with `progress` */
+    _Atomic uint64_t door; /* for a helper that uses its buffer without claiming a chunk */
 };
 
 enum weft_board_verdict {
@@ -38,6 +46,8 @@ static inline uint32_t weft_board_open(struct weft_board *board, uint16_t chunks
     struct weft_claims last = atomic_load_explicit(&board->claims, memory_order_relaxed);
     struct weft_claims claims = {last.generation + 1, 0, chunks};
     atomic_store_explicit(&board->progress, chunks, memory_order_relaxed);
+    atomic_store_explicit(&board->door, (uint64_t)claims.generation << WEFT_DOOR_BITS,
+                          memory_order_relaxed);
     atomic_store_explicit(&board->claims, claims, memory_order_release);
     return claims.generation;
 }
@@ -78,6 +88,26 @@ static inline enum weft_board_verdict weft_board_finish(struct weft_board *board
 static inline enum weft_board_verdict weft_board_check(struct weft_board *board)
 {
     return weft_board_verdict(atomic_load_explicit(&board->progress, memory_order_acquire));
+}
+
+/* False if the owner has shut the door on this generation. */
+static inline bool weft_board_enter(struct weft_board *board, uint32_t generation)
+{
+    uint64_t open = (uint64_t)generation << WEFT_DOOR_BITS;
+    return atomic_compare_exchange_strong_explicit(&board->door, &open, open | WEFT_DOOR_ENTERED,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void weft_board_leave(struct weft_board *board)
+{
+    atomic_fetch_sub_explicit(&board->door, WEFT_DOOR_ENTERED, memory_order_release);
+}
+
+/* For the board's owner, who must ask again until it is true: the helper is out for good. */
+static inline bool weft_board_shut(struct weft_board *board)
+{
+    return !(atomic_fetch_or_explicit(&board->door, WEFT_DOOR_SHUT, memory_order_acquire) &
+             WEFT_DOOR_ENTERED);
 }
 
 #endif

@@ -3,7 +3,10 @@
  *
  *   The sender has it     It writes whatever it has not relayed, and is done with its buffer.
  *   The receiver has it   It reads from the back until that meets what is still relayed. The sender
- *                         keeps its buffer until the receiver says that it is done. */
+ *                         keeps its buffer until the receiver says that it is done.
+ *
+ * A program may free the sender's buffer once it learns that the receive has ended, and that news
+ * can overtake ours. So a receiver that finishes alone first shuts the sender out. */
 #include "lane/shm/bulk.h"
 
 #define FRAGMENTS_PER_STEP 4
@@ -41,26 +44,36 @@ static enum weft_step wait_for_room(struct weft_shm_transfer *offer)
                                                                        : WEFT_STEP_IDLE;
 }
 
-enum weft_step weft_relay_send(struct weft_shm_transfer *offer)
+static bool relay_fragment(struct weft_shm_transfer *offer)
 {
     const struct weft_help *help = &offer->help;
-    size_t fragment_size = offer->link->base.lane->fragment_size;
-    for (int count = 0; count < FRAGMENTS_PER_STEP; count++) {
-        struct weft_relay_header relay = {help->board, help->generation, offer->relayed};
-        struct weft_header header;
-        memcpy(&header, &relay, sizeof(header));
-        size_t length = weft_min(fragment_size, help->length - offer->relayed);
-        if (!weft_shm_write(offer->link, WEFT_SLOT_RELAY, header,
-                            offer->transfer->base + offer->relayed, length)) {
-            return count == 0 ? wait_for_room(offer) : WEFT_STEP_MOVED;
-        }
-        offer->link->full_since = 0;
-        offer->relayed += length;
-        if (offer->relayed == help->length) {
-            return finish_sending(offer);
-        }
+    struct weft_relay_header relay = {help->board, help->generation, offer->relayed};
+    struct weft_header header;
+    memcpy(&header, &relay, sizeof(header));
+    size_t length = weft_min(offer->link->base.lane->fragment_size, help->length - offer->relayed);
+    if (length == 0 || !weft_shm_write(offer->link, WEFT_SLOT_RELAY, header,
+                                       offer->transfer->base + offer->relayed, length)) {
+        return false;
     }
-    return WEFT_STEP_MOVED;
+    offer->link->full_since = 0;
+    offer->relayed += length;
+    return true;
+}
+
+enum weft_step weft_relay_send(struct weft_shm_transfer *offer)
+{
+    if (!weft_board_enter(offer->board, offer->help.generation)) {
+        return WEFT_STEP_RETIRED;
+    }
+    int count = 0;
+    while (count < FRAGMENTS_PER_STEP && relay_fragment(offer)) {
+        count++;
+    }
+    weft_board_leave(offer->board);
+    if (offer->relayed == offer->help.length) {
+        return finish_sending(offer);
+    }
+    return count == 0 ? wait_for_room(offer) : WEFT_STEP_MOVED;
 }
 
 void weft_shm_take_relayed(struct weft_shm *shm, const struct weft_shm_link *link,
@@ -100,7 +113,8 @@ enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now)
         weft_board_finish(fetch->board, true);
     }
     if (fetch->has_the_rest) {
-        return is_full ? WEFT_STEP_DONE : read_from_the_back(fetch);
+        enum weft_step step = is_full ? WEFT_STEP_DONE : read_from_the_back(fetch);
+        return step == WEFT_STEP_MOVED || weft_board_shut(fetch->board) ? step : WEFT_STEP_IDLE;
     }
     enum weft_board_verdict verdict = weft_board_check(fetch->board);
     if (verdict == WEFT_BOARD_FAILED) {
