@@ -601,7 +601,7 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
     /* A contest that has not begun starts with the last one's leader. */
     struct weft_shm_link *link = weft_shm_link_of(reader->links[1]);
     memset(link->contests, 0, sizeof(link->contests));
-    link->last_leader = !relays;
+    link->standings.leader = !relays;
     ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &ticket) &&
               reader->lane->operations.fetch(reader->links[1], &move->wanted, ticket));
 }

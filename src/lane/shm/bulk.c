@@ -51,15 +51,14 @@ void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer)
 }
 
 /* There is one for each factor of four in length, from 512 KiB down and from 8 MiB up, and for
- * messages that come alone or in a stream. One that has not been used begins where the last was. */
+ * messages that come alone or in a stream. One that follows a stream probably begins the next, and
+ * by going the other way would cool its caches. */
 static struct weft_contest *contest_for(struct weft_shm_link *link, size_t length)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(length / (256 * WEFT_KIB) | 1);
-    struct weft_contest *contest =
-        &link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][link->timed_fetches != 0];
-    weft_contest_suggest(contest, link->last_leader);
-    link->last_leader = contest->leader;
-    return contest;
+    bool is_stream = link->timed_fetches != 0 || link->was_streaming;
+    link->was_streaming = link->timed_fetches != 0;
+    return &link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][is_stream];
 }
 
 /* If there is no room for it, the receiver copies everything. */
@@ -90,7 +89,7 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
         help->board = shm->free_boards[--shm->free_board_count];
         fetch->contest = contest_for(fetch->link, help->length);
         fetch->link->timed_fetches++;
-        help->is_relay = !weft_contest_pick(fetch->contest);
+        help->is_relay = !weft_contest_pick(fetch->contest, &fetch->link->standings);
         fetch->board = &shm->segment->boards[help->board];
         shm->fetch_on_board[help->board] = fetch;
     }
@@ -124,7 +123,8 @@ static void record_speed(struct weft_shm_transfer *fetch)
     fetch->link->last_fetched = now;
     fetch->link->timed_fetches--;
     uint64_t cost = elapsed * WEFT_MIB / fetch->help.length;
-    weft_contest_record(fetch->contest, !fetch->help.is_relay, weft_min(cost + 1, UINT32_MAX / 2));
+    weft_contest_record(fetch->contest, &fetch->link->standings, !fetch->help.is_relay,
+                        weft_min(cost + 1, UINT32_MAX / 2));
 }
 
 static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,

@@ -60,8 +60,9 @@ struct weft_shm_link {
     uint64_t last_relayed; /* from the peer */
     uint64_t full_since;   /* when relays to it first found no room; 0 once one finds some */
     uint64_t last_fetched;
-    int timed_fetches; /* under way */
-    bool last_leader;
+    int timed_fetches;  /* under way */
+    bool was_streaming; /* the last fetch began behind another */
+    struct weft_standings standings;
     struct weft_contest contests[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
     struct weft_baton_end baton;
 };
