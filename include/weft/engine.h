@@ -75,6 +75,7 @@ struct weft_send {
     size_t accepted;
     int loans;
     bool joins_burst; /* its packets are cut to share sends with its neighbours' */
+    bool is_answer;   /* the peer has sent a message since our last like this one */
     uint64_t handle;  /* 0 when no answer is due */
     uint64_t receive_handle;
     struct weft_ticket ticket;

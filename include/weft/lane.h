@@ -169,8 +169,8 @@ struct weft_lane {
     /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
      * most eager_limit. */
     size_t lone_head_start;
-    /* Payloads from these lengths are worth lending, and cutting to `room_in_burst`. Both are 0 in
-     * a lane that has neither operation. */
+    /* Payloads from these lengths are worth lending, and cutting to `room_in_burst` or lending
+     * when alone. Both are 0 in a lane that has neither operation. */
     size_t least_loan;
     size_t least_cut;
     size_t window; /* credit that keeps a link busy; a peer's window may grow to it */

@@ -17,11 +17,13 @@ struct piece {
     bool is_lent;
 };
 
-/* A loan leaves at once, so in a burst only a piece that fills its packet is lent. */
+/* A loan leaves at once, so in a burst only a piece that fills its packet is lent. A shorter piece
+ * is lent only in an answer, which is unlikely to begin a burst. */
 static struct piece cut_piece(const struct weft_send *send, const struct weft_start *start,
                               size_t end, size_t room)
 {
-    size_t least_loan = send->peer->link->lane->least_loan;
+    const struct weft_lane *lane = send->peer->link->lane;
+    size_t least_loan = send->is_answer ? lane->least_cut : lane->least_loan;
     room -= start != NULL ? WEFT_START_ROOM : 0;
     size_t length = weft_min(end - send->sent, room);
     return (struct piece){start, length,
@@ -104,6 +106,8 @@ bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency)
     const struct weft_lane *lane = peer->link->lane;
     size_t length = send->buffer.length;
     send->joins_burst = should_join_burst(send, urgency);
+    send->is_answer = peer->allowance != peer->answered_allowance;
+    peer->answered_allowance = peer->allowance;
     size_t room = room_for(send, lane->packet_limit);
     if (send->handle == 0 && length <= room) {
         return send_piece(send, weft_envelope_header(peer, WEFT_PACKET_EAGER, send->envelope),

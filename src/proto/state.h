@@ -14,8 +14,9 @@ struct weft_peer {
     uint32_t unsent_grant;
 
     /* Receiving. */
-    int64_t allowance;    /* the peer's credit, once it has our grants and we its packets */
-    int64_t review_level; /* below which the allowance is worth topping up */
+    int64_t allowance;          /* the peer's credit, once it has our grants and we its packets */
+    int64_t answered_allowance; /* as it was at our last long send, to show any arrival since */
+    int64_t review_level;       /* below which the allowance is worth topping up */
     size_t incoming_left; /* bytes still to come in MORE, for one of these two or for nobody */
     struct weft_receive *incoming_receive;
     struct weft_message *incoming_message;

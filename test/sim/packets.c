@@ -102,7 +102,7 @@ static void lend(struct weft_link *link, struct weft_header header, size_t writt
 {
     struct packet *packet = lane_of(link->lane)->reserved;
     SIM_REQUIRE(packet != NULL && written + loan.length <= packet->length &&
-                    loan.length >= link->lane->least_loan,
+                    loan.length >= weft_min(link->lane->least_loan, link->lane->least_cut),
                 "a loan of %zu bytes was too short, or not reserved", loan.length);
     memcpy(packet->payload + written, loan.bytes, loan.length);
     commit(link, header, written + loan.length, WEFT_SEND_NOW);
