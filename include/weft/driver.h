@@ -79,7 +79,8 @@ bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setu
 bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error);
 /* Makes it `multithreaded` from now on. Call it outside the lock, while only one thread uses it. */
 void weft_driver_admit_threads(struct weft_driver *driver);
-/* Drains the engine, for a limited time, and ends the helper. */
+/* Ends the helper and drains the engine, for a limited time. It runs no callback: Open MPI has by
+ * then destroyed what requests refer to, however many of them hold it. */
 void weft_driver_stop(struct weft_driver *driver);
 
 void weft_driver_lock(struct weft_driver *driver);

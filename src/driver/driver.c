@@ -32,7 +32,7 @@ void weft_driver_stop(struct weft_driver *driver)
     weft_helper_stop(driver);
     uint64_t deadline = weft_clock_now() + DRAIN_TIME_LIMIT;
     while (!weft_engine_drain(driver->engine) && weft_clock_now() < deadline) {
-        if (!weft_driver_progress(driver, WEFT_CALLER_BLOCKED)) {
+        if (!weft_engine_progress(driver->engine, WEFT_CALLER_BLOCKED)) {
             sched_yield();
         }
     }
