@@ -164,17 +164,18 @@ TEST_CASE(idle_process_costs_nothing, 2, WEFT_ONLY)
     CHECK_RANGE(100 * (cpu_seconds() - started) / (3 * BLOCKED_SECONDS), 0, 10);
 }
 
-/* After 100 ms a nap lasts 20 ms, so a rank that merely timed out would seldom be prompt, and
- * never five times in a row. On a busy machine it takes more tries. */
+/* After 100 ms a nap lasts 20 ms, so a rank that merely timed out would be prompt one time in ten,
+ * and its score would sink. One that is woken is prompt half of the time even on a busy machine. */
 TEST_CASE(sleeper_is_woken_rather_than_timed_out, 2, WEFT_ONLY)
 {
     enum {
-        IN_A_ROW = 5,
-        MAX_TRIES = 100,
+        REWARD = 3,
+        SCORE_TO_PASS = 15,
+        MAX_TRIES = 300,
         PROMPT_MILLISECONDS = 2
     };
     uint64_t random = 1;
-    for (int tries = 0, prompt = 0; prompt < IN_A_ROW; tries++) {
+    for (int tries = 0, score = 0; score < SCORE_TO_PASS; tries++) {
         CHECK(tries < MAX_TRIES);
         double sent = 0;
         if (job.rank == job.last) {
@@ -182,8 +183,8 @@ TEST_CASE(sleeper_is_woken_rather_than_timed_out, 2, WEFT_ONLY)
             sent = wall_seconds();
         }
         MPI_Bcast(&sent, 1, MPI_DOUBLE, job.last, job.comm);
-        prompt = wall_seconds() - sent < 1e-3 * PROMPT_MILLISECONDS ? prompt + 1 : 0;
-        MPI_Bcast(&prompt, 1, MPI_INT, 0, job.comm);
+        score += wall_seconds() - sent < 1e-3 * PROMPT_MILLISECONDS ? REWARD : -1;
+        MPI_Bcast(&score, 1, MPI_INT, 0, job.comm);
     }
 }
 
