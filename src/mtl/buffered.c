@@ -13,16 +13,18 @@
 struct buffered_send {
     struct weft_send send;
     void *copy;
-    bool is_on_heap;
+    size_t length;
+    enum weft_buffered_place place;
 };
 
 static void destroy(struct buffered_send *buffered)
 {
-    if (buffered->is_on_heap) {
-        free(buffered->copy);
-    } else {
+    if (buffered->place == WEFT_PLACE_ATTACHED) {
         mca_pml_base_bsend_request_free(buffered->copy);
+    } else {
+        free(buffered->copy);
     }
+    weft.buffered_bytes[buffered->place] -= buffered->length;
     free(buffered);
 }
 
@@ -49,21 +51,33 @@ static void *take_attached_space(size_t length)
     return space;
 }
 
+/* A program may reuse attached space once it knows that the messages in it were received. That can
+ * be before we know, or while another thread is still giving the space back. So the heap stands in
+ * for as much as is attached and in use. */
 static bool find_space(struct buffered_send *buffered, size_t length)
 {
+    size_t in_use = weft.buffered_bytes[WEFT_PLACE_ATTACHED];
+    buffered->length = length;
+    buffered->place = WEFT_PLACE_ATTACHED;
     buffered->copy = length != 0 ? take_attached_space(length) : NULL;
-    buffered->is_on_heap = buffered->copy == NULL && length <= HEAP_LIMIT;
-    if (buffered->is_on_heap) {
-        buffered->copy = malloc(length + 1);
+    if (buffered->copy == NULL) {
+        buffered->place = length <= HEAP_LIMIT ? WEFT_PLACE_SMALL : WEFT_PLACE_OVERFLOW;
+        if (length <= HEAP_LIMIT || weft.buffered_bytes[WEFT_PLACE_OVERFLOW] < in_use) {
+            buffered->copy = malloc(length + 1);
+        }
     }
-    return buffered->copy != NULL;
+    if (buffered->copy == NULL) {
+        return false;
+    }
+    weft.buffered_bytes[buffered->place] += length;
+    return true;
 }
 
-static int send_copy(struct buffered_send *buffered, const struct weft_send_call *call,
-                     size_t length)
+static int send_copy(struct buffered_send *buffered, const struct weft_send_call *call)
 {
     struct weft_send_call copy_call = *call;
-    copy_call.data = (struct weft_typed_buffer){buffered->copy, length, &ompi_mpi_packed.dt.super};
+    copy_call.data =
+        (struct weft_typed_buffer){buffered->copy, buffered->length, &ompi_mpi_packed.dt.super};
     buffered->send.operation.complete = complete;
     if (!weft_start_send(&buffered->send, &copy_call, false)) {
         return MPI_SUCCESS;
@@ -84,7 +98,7 @@ WEFT_OUT_OF_LINE int weft_send_buffered(const struct weft_send_call *call)
     int result = MPI_ERR_BUFFER;
     if (find_space(buffered, source.length)) {
         weft_buffer_read(&source, 0, buffered->copy, source.length);
-        result = send_copy(buffered, call, source.length);
+        result = send_copy(buffered, call);
     } else {
         free(buffered);
     }

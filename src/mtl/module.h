@@ -8,6 +8,14 @@
 _Static_assert(MPI_ANY_SOURCE - WEFT_ANY_SOURCE == 0 && MPI_ANY_TAG - WEFT_ANY_TAG == 0,
                "wildcards pass through unchanged");
 
+/* Where a buffered send keeps its copy. The last two are on the heap. */
+enum weft_buffered_place {
+    WEFT_PLACE_ATTACHED,
+    WEFT_PLACE_SMALL,
+    WEFT_PLACE_OVERFLOW,
+    WEFT_PLACES
+};
+
 struct weft_module {
     struct weft_driver driver;
     bool has_accelerator;
@@ -15,6 +23,7 @@ struct weft_module {
     struct weft_counters counters;
     struct weft_settings settings;
     char label[WEFT_LABEL_SIZE];
+    atomic_size_t buffered_bytes[WEFT_PLACES];
 };
 
 extern struct weft_module weft;

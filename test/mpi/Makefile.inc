@@ -44,6 +44,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/probes.c \
     test/mpi/cases/cancel.c \
     test/mpi/cases/truncation.c \
+    test/mpi/cases/unattended.c \
     test/mpi/cases/communicators.c \
     test/mpi/cases/coalescing.c \
     test/mpi/cases/collectives.c \

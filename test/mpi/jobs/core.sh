@@ -8,3 +8,5 @@ check two_hosts --hosts 2 run_cases two_hosts "${CORE_CASES[@]}"
 check mixed --hosts 2 run_cases mixed "${CORE_CASES[@]}"
 # Only on a slow link does a send outlast the call that started it.
 check slow_link --hosts 2 --links 500mbit run_cases two_hosts 'sizes.buffers_of_a_burst*'
+check unattended_shm run_cases shm unattended
+check unattended_two_hosts --hosts 2 run_cases two_hosts unattended
