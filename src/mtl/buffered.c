@@ -13,16 +13,18 @@
 struct buffered_send {
     struct weft_send send;
     void *copy;
+    void *attached; /* what it holds of the attached buffer, or NULL */
     size_t length;
     enum weft_buffered_place place;
 };
 
 static void destroy(struct buffered_send *buffered)
 {
-    if (buffered->place == WEFT_PLACE_ATTACHED) {
-        mca_pml_base_bsend_request_free(buffered->copy);
-    } else {
+    if (buffered->copy != buffered->attached) {
         free(buffered->copy);
+    }
+    if (buffered->attached != NULL) {
+        mca_pml_base_bsend_request_free(buffered->attached);
     }
     weft.buffered_bytes[buffered->place] -= buffered->length;
     free(buffered);
@@ -58,19 +60,23 @@ static bool find_space(struct buffered_send *buffered, size_t length)
 {
     size_t in_use = weft.buffered_bytes[WEFT_PLACE_ATTACHED];
     buffered->length = length;
-    buffered->place = WEFT_PLACE_ATTACHED;
-    buffered->copy = length != 0 ? take_attached_space(length) : NULL;
-    if (buffered->copy == NULL) {
-        buffered->place = length <= HEAP_LIMIT ? WEFT_PLACE_SMALL : WEFT_PLACE_OVERFLOW;
-        if (length <= HEAP_LIMIT || weft.buffered_bytes[WEFT_PLACE_OVERFLOW] < in_use) {
-            buffered->copy = malloc(length + 1);
+    buffered->attached = length != 0 ? take_attached_space(length) : NULL;
+    buffered->copy = buffered->attached;
+    if (buffered->attached != NULL) {
+        buffered->place = WEFT_PLACE_ATTACHED;
+    } else if (length <= HEAP_LIMIT) {
+        buffered->place = WEFT_PLACE_SMALL;
+        buffered->copy = malloc(length + 1);
+    } else {
+        buffered->place = WEFT_PLACE_OVERFLOW;
+        /* A byte of what MPI_BSEND_OVERHEAD leaves spare makes MPI_Buffer_detach wait for it. */
+        if (weft.buffered_bytes[WEFT_PLACE_OVERFLOW] < in_use) {
+            buffered->attached = mca_pml_base_bsend_request_alloc_buf(1);
         }
-    }
-    if (buffered->copy == NULL) {
-        return false;
+        buffered->copy = buffered->attached != NULL ? malloc(length) : NULL;
     }
     weft.buffered_bytes[buffered->place] += length;
-    return true;
+    return buffered->copy != NULL;
 }
 
 static int send_copy(struct buffered_send *buffered, const struct weft_send_call *call)
@@ -100,7 +106,7 @@ WEFT_OUT_OF_LINE int weft_send_buffered(const struct weft_send_call *call)
         weft_buffer_read(&source, 0, buffered->copy, source.length);
         result = send_copy(buffered, call);
     } else {
-        free(buffered);
+        destroy(buffered);
     }
     weft_buffer_close(&source);
     return result;

@@ -3,6 +3,7 @@
 #include "../harness/process.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SIZE = 300000,
@@ -32,6 +33,24 @@ static void send_buffered_batches(void)
     }
     MPI_Buffer_detach(&attached, &attached_size);
     free(attached);
+    board_await(BATCHES_RECEIVED, 2);
+}
+
+/* With a gap in it, so that on one host the sender must do its part before it may detach. */
+static void receive_scattered(uint64_t seed)
+{
+    enum {
+        HALF = SIZE / 2
+    };
+    char *data = allocate(SIZE + 1);
+    MPI_Datatype type;
+    MPI_Type_vector(2, HALF, HALF + 1, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Recv(data, 1, type, 0, 0, job.comm, MPI_STATUS_IGNORE);
+    memmove(data + HALF, data + HALF + 1, HALF);
+    check_pattern(data, SIZE, seed);
+    MPI_Type_free(&type);
+    free(data);
 }
 
 TEST_CASE(attached_space_may_be_reused_on_the_receivers_word, 2, ANY_MPI)
@@ -41,8 +60,12 @@ TEST_CASE(attached_space_may_be_reused_on_the_receivers_word, 2, ANY_MPI)
         send_buffered_batches();
     for (int batch = 0; batch < 2 && job.rank == job.last; batch++) {
         board_await(BATCHES_SENT, batch + 1);
-        for (int i = 0; i < COUNT; i++)
-            receive_pattern(SIZE, batch, 0, 0);
+        for (int i = 0; i < COUNT; i++) {
+            if (batch == 0)
+                receive_pattern(SIZE, batch, 0, 0);
+            else
+                receive_scattered(batch);
+        }
         board_add(BATCHES_RECEIVED, 1);
     }
 }
