@@ -73,6 +73,17 @@ struct weft_driver {
     struct weft_driver_setup setup;
 };
 
+static inline unsigned weft_hint_read(_Atomic unsigned *hint)
+{
+    return atomic_load_explicit(hint, memory_order_relaxed);
+}
+
+/* Not one atomic step: a lost increment still changes the value, which is all that readers ask. */
+static inline void weft_hint_bump(_Atomic unsigned *hint)
+{
+    atomic_store_explicit(hint, weft_hint_read(hint) + 1, memory_order_relaxed);
+}
+
 bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
                        struct weft_error *error);
 /* For an engine with a network lane, before that lane has a peer. Call it outside the lock. */
@@ -130,6 +141,9 @@ bool weft_driver_progress(struct weft_driver *driver, enum weft_caller caller);
  * also yields the core, when nothing moves and others may want it. */
 bool weft_driver_poll(struct weft_driver *driver);
 
+/* Only the callbacks of a progress call. */
+void weft_driver_complete(struct weft_driver *driver);
+
 /* Makes progress until every operation that a message to self has ended has had its callback.
  * What the helper has ended is left to progress calls, which take event_count at a time. */
 void weft_driver_settle(struct weft_driver *driver);
@@ -137,7 +151,7 @@ void weft_driver_settle(struct weft_driver *driver);
 /* Changes whenever a progress call has moved anything. */
 static inline unsigned weft_driver_activity(struct weft_driver *driver)
 {
-    return atomic_load_explicit(&driver->activity, memory_order_relaxed);
+    return weft_hint_read(&driver->activity);
 }
 
 /* After completing, outside any callback, something that another thread may be waiting for. */

@@ -147,15 +147,21 @@ static WEFT_FLAT WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *dr
     return weft_driver_unlock_and_complete(driver, weft_engine_progress(driver->engine, caller));
 }
 
-static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
+static bool complete_alone(struct weft_driver *driver)
 {
     struct weft_engine *engine = driver->engine;
-    bool worked = weft_engine_progress(engine, caller) || weft_engine_has_completed(engine);
+    bool worked = weft_engine_has_completed(engine);
     for (int left = driver->event_count; left != 0 && weft_engine_has_completed(engine); left--) {
         struct weft_operation *operation = weft_engine_next_completed(engine);
         operation->complete(operation);
     }
     return worked;
+}
+
+static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
+{
+    bool worked = weft_engine_progress(driver->engine, caller);
+    return complete_alone(driver) || worked;
 }
 
 WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
@@ -167,6 +173,14 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
         weft_hint_bump(&driver->activity);
     }
     return worked;
+}
+
+WEFT_OUT_OF_LINE void weft_driver_complete(struct weft_driver *driver)
+{
+    weft_driver_enter(driver);
+    if (driver->locking ? weft_driver_unlock_and_complete(driver, false) : complete_alone(driver)) {
+        weft_hint_bump(&driver->activity);
+    }
 }
 
 void weft_driver_settle(struct weft_driver *driver)

@@ -6,17 +6,6 @@
 
 #include "weft/driver.h"
 
-static inline unsigned weft_hint_read(_Atomic unsigned *hint)
-{
-    return atomic_load_explicit(hint, memory_order_relaxed);
-}
-
-/* Not one atomic step: a lost increment still changes the value, which is all that readers ask. */
-static inline void weft_hint_bump(_Atomic unsigned *hint)
-{
-    atomic_store_explicit(hint, weft_hint_read(hint) + 1, memory_order_relaxed);
-}
-
 static inline struct timespec weft_timespec(uint64_t time)
 {
     return (struct timespec){(time_t)(time / WEFT_SECOND), (long)(time % WEFT_SECOND)};

@@ -8,6 +8,8 @@
 _Static_assert(MPI_ANY_SOURCE - WEFT_ANY_SOURCE == 0 && MPI_ANY_TAG - WEFT_ANY_TAG == 0,
                "wildcards pass through unchanged");
 
+#define WEFT_CALLS_BEFORE_GIVING_WAY 32
+
 /* Where a buffered send keeps its copy. The last two are on the heap. */
 enum weft_buffered_place {
     WEFT_PLACE_ATTACHED,
@@ -19,6 +21,9 @@ enum weft_buffered_place {
 struct weft_module {
     struct weft_driver driver;
     bool has_accelerator;
+    /* Hints that threads change without a lock. */
+    _Atomic unsigned calls;
+    atomic_bool is_giving_way;
     const struct weft_lane *lanes[WEFT_LANE_KINDS]; /* those opened; the engine owns them */
     struct weft_counters counters;
     struct weft_settings settings;
@@ -41,6 +46,18 @@ static inline bool weft_progress_all(void)
     unsigned activity = weft_driver_activity(&weft.driver);
     opal_progress();
     return activity != weft_driver_activity(&weft.driver);
+}
+
+void weft_give_way(void);
+
+/* For each call in which the program receives, waits or finds something. A rank that is kept busy
+ * makes no other progress call, so its nonblocking collectives would stand still. */
+static inline void weft_count_call(void)
+{
+    weft_hint_bump(&weft.calls);
+    if (WEFT_UNLIKELY(weft_hint_read(&weft.calls) % WEFT_CALLS_BEFORE_GIVING_WAY == 0)) {
+        weft_give_way();
+    }
 }
 
 /* lanes.c */

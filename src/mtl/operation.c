@@ -135,6 +135,7 @@ WEFT_OUT_OF_LINE int weft_send_and_wait(const struct weft_send_call *call)
     struct blocking_call blocking;
     prepare(&blocking);
     if (!weft_start_send(&blocking.send, call, true)) {
+        weft_count_call();
         weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, has_ended, &blocking);
     }
     ompi_status_public_t status;
@@ -146,6 +147,7 @@ int weft_receive_and_wait(const struct weft_receive_call *call, ompi_status_publ
 {
     struct blocking_call blocking;
     prepare(&blocking);
+    weft_count_call();
     if (start_receive(&blocking.receive, call, true)) {
         weft_driver_flush(&weft.driver);
     } else {

@@ -42,6 +42,7 @@ static inline bool holds_after_progress(bool (*holds)(ompi_request_t **, size_t)
 {
     weft_driver_settle(&weft.driver);
     if (!holds(requests, count)) {
+        weft_count_call();
         return false;
     }
     return !weft_progress_all() || holds(requests, count);
@@ -55,6 +56,8 @@ static int test_one(ompi_request_t **request, int *is_over, ompi_status_public_t
             *is_over = false;
             return MPI_SUCCESS;
         }
+    } else {
+        weft_count_call();
     }
     return original.req_test(request, is_over, status);
 }

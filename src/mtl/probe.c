@@ -51,6 +51,9 @@ static int run_probe(struct probe *probe, int *found, ompi_message_t **message,
     } else if (weft_progress_all()) { /* nobody else makes any, and programs poll with probes */
         look(probe);
     }
+    if (probe->found) {
+        weft_count_call();
+    }
     if (found != NULL) {
         *found = probe->found;
     }

@@ -58,6 +58,10 @@ WEFT_FLAT int weft_request_free(ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_of(*handle);
     *handle = MPI_REQUEST_NULL;
+    /* Nobody will wait for it, nor for those freed before it, which would pile up. */
+    if (WEFT_UNLIKELY(atomic_load_explicit(&request->is_running, memory_order_relaxed))) {
+        weft_driver_complete(&weft.driver);
+    }
     weft_request_release(request, opal_using_threads());
     return OMPI_SUCCESS;
 }
@@ -77,7 +81,7 @@ static WEFT_FLAT void complete(struct weft_operation *operation)
 {
     struct weft_request *request = WEFT_CONTAINER(operation, struct weft_request, operation);
     ompi_request_t *base = &request->base;
-    request->is_running = false;
+    atomic_store_explicit(&request->is_running, false, memory_order_relaxed);
     if (opal_using_threads() || !request->is_receive || operation->outcome != WEFT_SUCCEEDED ||
         request->receive.buffer.stream != NULL || base->req_complete_cb != NULL ||
         base->req_complete != REQUEST_PENDING || request->holders == 1) {
@@ -108,7 +112,7 @@ static void construct(struct weft_request *request)
     request->base.req_start = weft_persistent_start;
     request->base.req_free = weft_request_free;
     request->base.req_cancel = cancel;
-    request->is_running = false;
+    atomic_init(&request->is_running, false);
     request->operation.complete = complete;
 }
 
@@ -156,7 +160,7 @@ static inline void activate(struct weft_request *request, bool threaded)
     /* When a wait fails, Open MPI frees each request of the set that shows an error, even a pending
      * one. */
     request->base.req_status.MPI_ERROR = MPI_SUCCESS;
-    request->is_running = true;
+    atomic_store_explicit(&request->is_running, true, memory_order_relaxed);
     /* Only a persistent request can still be held by the thread that completed it last. */
     count_by(&request->holders, 1, threaded && request->base.req_persistent);
 }

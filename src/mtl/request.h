@@ -11,7 +11,7 @@ struct weft_request {
      * may come in either order, on any threads. */
     int32_t holders;
     bool is_receive;
-    bool is_running; /* the engine has the operation */
+    atomic_bool is_running; /* the engine has the operation */
     union {
         struct weft_operation operation;
         struct weft_send send;

@@ -56,6 +56,7 @@ static inline int collect(ompi_request_t **handle, ompi_status_public_t *status,
 
 static WEFT_FLAT int wait_one(ompi_request_t **request, ompi_status_public_t *status)
 {
+    weft_count_call();
     if (!is_complete(*request)) {
         weft_driver_wait(&weft.driver, kind_of(*request), is_complete, *request);
     } else {
@@ -153,6 +154,7 @@ wait_in_turn(ompi_request_t **requests, size_t count, ompi_status_public_t *stat
 static WEFT_FLAT int wait_all(size_t count, ompi_request_t **requests,
                               ompi_status_public_t *statuses)
 {
+    weft_count_call();
     weft_driver_flush(&weft.driver);
     return statuses == MPI_STATUSES_IGNORE && !opal_using_threads()
                ? wait_in_turn(requests, count, MPI_STATUSES_IGNORE, false)
@@ -180,6 +182,7 @@ static bool is_any_over(void *argument)
 
 static void wait_for_any(ompi_request_t **requests, size_t count)
 {
+    weft_count_call();
     struct request_set set = set_of(requests, count);
     if (is_any_over(&set)) {
         weft_driver_flush(&weft.driver);

@@ -28,6 +28,7 @@ static WEFT_FLAT WEFT_OUT_OF_LINE bool send_to_self(struct weft_engine *engine,
                                                     size_t length)
 {
     weft_receive_eager(engine, self, header, bytes, length);
+    engine->self_has_completed |= weft_engine_has_completed(engine);
     count_sent(engine, WEFT_LANE_SELF, length);
     return !engine->failed;
 }

@@ -42,6 +42,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/modes.c \
     test/mpi/cases/matching.c \
     test/mpi/cases/probes.c \
+    test/mpi/cases/busy.c \
     test/mpi/cases/cancel.c \
     test/mpi/cases/truncation.c \
     test/mpi/cases/unattended.c \
