@@ -8,6 +8,8 @@
 #define SAMPLE_TIME (8 * WEFT_MILLISECOND)
 #define SAMPLES_TO_MEASURE 3
 #define WEIGHT_OF_SAMPLE 0.125
+/* What piled up while the receiver was off its core seems to arrive in no time. */
+#define MOST_GAIN 2
 
 /* A piece that is half delivered counts as whole, so estimates can be out by a piece's time. */
 #define NEGLIGIBLE_SHARE 0.125
@@ -32,7 +34,8 @@ void weft_flow_request(struct weft_flow *flow, size_t length, uint64_t now)
 static void take_sample(struct weft_flow *flow, double rate)
 {
     if (weft_flow_is_measured(flow)) {
-        flow->rate += (rate - flow->rate) * WEIGHT_OF_SAMPLE;
+        double most = MOST_GAIN * flow->rate;
+        flow->rate += ((rate < most ? rate : most) - flow->rate) * WEIGHT_OF_SAMPLE;
     } else if (++flow->samples > 1 && rate > flow->rate) {
         flow->rate = rate;
     }

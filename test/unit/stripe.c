@@ -117,6 +117,22 @@ START_TEST(shares_follow_a_rail_that_slows_down)
 }
 END_TEST
 
+/* A receiver that was off its core finds one piece late, and the others in no time. */
+START_TEST(a_late_receiver_drops_no_rail)
+{
+    set_up((const double[]){0.1, 0.3, 0});
+    for (int piece = 0; piece < 13; piece++) {
+        weft_flow_request(&rails[1].flow, PROBE, now);
+    }
+    now += 20 * WEFT_MILLISECOND;
+    for (int piece = 0; piece < 13; piece++) {
+        now += 10 * WEFT_MICROSECOND;
+        weft_flow_deliver(&rails[1].flow, PROBE, now);
+    }
+    ck_assert(!weft_flow_is_negligible(&rails[0].flow, &rails[1].flow));
+}
+END_TEST
+
 START_TEST(a_rail_that_is_not_measured_carries_no_message)
 {
     set_up((const double[]){1, 100, 0});
@@ -128,4 +144,5 @@ START_TEST(a_rail_that_is_not_measured_carries_no_message)
 END_TEST
 
 UNIT_SUITE("stripe", unequal_rails_are_filled, a_slow_rail_never_makes_a_message_slower,
-           shares_follow_a_rail_that_slows_down, a_rail_that_is_not_measured_carries_no_message)
+           shares_follow_a_rail_that_slows_down, a_late_receiver_drops_no_rail,
+           a_rail_that_is_not_measured_carries_no_message)
