@@ -2,22 +2,35 @@
 #include "../harness/data.h"
 #include "../harness/process.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
+
+/* The time counts from when every rank has loaded Weft, and so has connected to its launcher.
+ * mpirun can deadlock if a rank dies in the middle of that. */
+static void *kill_rank_one(void *unused)
+{
+    enum {
+        LOADED
+    };
+    while (!is_library_loaded("mca_mtl_weft"))
+        sleep_seconds(0.001);
+    board_add(LOADED, 1);
+    if (read_variable("OMPI_COMM_WORLD_RANK") == 1) {
+        board_await(LOADED, (long)read_variable("OMPI_COMM_WORLD_SIZE"));
+        sleep_seconds(1e-3 * (double)read_variable("KILL_AFTER_MILLISECONDS"));
+        kill(getpid(), SIGKILL);
+    }
+    return unused;
+}
 
 /* Rank 1 is killed after $KILL_AFTER_MILLISECONDS, be it in MPI_Init or later. */
 static void arrange_death(void)
 {
-    if (read_variable("OMPI_COMM_WORLD_RANK") != 1)
-        return;
-    long milliseconds = (long)read_variable("KILL_AFTER_MILLISECONDS");
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec when = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000000}};
-    timer_t timer;
-    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
-    CHECK(timer_settime(timer, 0, &when, NULL) == 0);
+    pthread_t thread;
+    board_open();
+    CHECK(pthread_create(&thread, NULL, kill_rank_one, NULL) == 0);
 }
 
 PREPARED_TEST_CASE(traffic_until_killed, 2, ANY_MPI, arrange_death)

@@ -21,7 +21,8 @@ OPEN_MPI_FILES='/(ompi\.|prte|pmix|vader_segment|sm_segment|open_mpi\.)'
 
 kill_one_rank() {
     local delay
-    for delay in 30 300 1000; do
+    for delay in 0 30 300 1000; do
+        rm -f board-*
         expect_failure output mpirun_weft --host host0:2,host1:1 -x "KILL_AFTER_MILLISECONDS=$delay" \
             --mca odls_base_sigkill_timeout 0 "$CASES" failures.traffic_until_killed
         await_no_rank
@@ -43,7 +44,7 @@ kill_everything() {
 # Weft may get by without a new descriptor. If it cannot, it must say so.
 run_out_of_descriptors() {
     run_cases "$1" failures.no_descriptor_left &>output && return
-    cat output
+    grep -av '^case-' output
     expect_text output 'Process received signal' 0
     expect_text output 'ulimit -n' 1
 }

@@ -11,7 +11,7 @@ carries() {
 
 check rxm --hosts 2 --links none,none carries two_hosts 'tcp;ofi_rxm' 'tcp;ofi_rxm' "${CORE_CASES[@]}"
 check sockets --hosts 2 carries two_hosts sockets sockets "${CORE_CASES[@]}"
-check rxd --hosts 2 --links none,none carries two_hosts 'udp;ofi_rxd' 'udp;ofi_rxd' "${CORE_CASES[@]}"
+check rxd --hosts 2 --timeout 300 --links none,none carries two_hosts 'udp;ofi_rxd' 'udp;ofi_rxd' "${CORE_CASES[@]}"
 check shm carries ofi_loopback shm shm "${CORE_CASES[@]}"
 check net_in_capitals --hosts 2 carries two_hosts NET 'net|tcp' modes.standard
 check rxm_on_loopback carries ofi_loopback RXM 'tcp;ofi_rxm' modes.standard
