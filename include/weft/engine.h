@@ -137,6 +137,8 @@ void weft_engine_rely_on_helper(struct weft_engine *engine);
 void weft_engine_describe(const struct weft_engine *engine, struct weft_card *card);
 /* Lifts credit. Call it between progress calls until it returns true, or for a limited time. */
 bool weft_engine_drain(struct weft_engine *engine);
+/* Whether operations, and not only lanes, keep it from being drained. */
+bool weft_engine_has_open_work(const struct weft_engine *engine);
 /* Operations that are still open never end. */
 void weft_engine_destroy(struct weft_engine *engine);
 /* The one call that any thread may make at any time. */

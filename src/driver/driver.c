@@ -3,8 +3,9 @@
 
 #include "driver/internal.h"
 
-/* Peers that are still running answer at once. This is for those that never will. */
-#define DRAIN_TIME_LIMIT (10 * WEFT_SECOND)
+/* For operations that the program left open, which may have no receive. */
+#define OPEN_WORK_PATIENCE (10 * WEFT_SECOND)
+#define DRAIN_SPIN_TIME (50 * WEFT_MILLISECOND)
 #define SPINS_BEFORE_YIELD 64
 
 bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
@@ -27,14 +28,28 @@ void weft_driver_admit_threads(struct weft_driver *driver)
     }
 }
 
+/* What has been sent is lost if we leave before a stopped or busy peer has read it. */
+static uint64_t drain_patience(const struct weft_driver *driver)
+{
+    uint64_t for_peers = driver->setup.settings->connect_timeout * WEFT_SECOND;
+    return weft_engine_has_open_work(driver->engine) ? OPEN_WORK_PATIENCE
+                                                     : weft_max(OPEN_WORK_PATIENCE, for_peers);
+}
+
 void weft_driver_stop(struct weft_driver *driver)
 {
     weft_helper_stop(driver);
-    uint64_t deadline = weft_clock_now() + DRAIN_TIME_LIMIT;
-    while (!weft_engine_drain(driver->engine) && weft_clock_now() < deadline) {
-        if (!weft_engine_progress(driver->engine, WEFT_CALLER_BLOCKED)) {
+    uint64_t waited = 0;
+    while (!weft_engine_drain(driver->engine) && waited < drain_patience(driver)) {
+        uint64_t before = weft_clock_now();
+        bool worked = weft_engine_progress(driver->engine, WEFT_CALLER_BLOCKED);
+        if (!worked && waited < DRAIN_SPIN_TIME) {
             sched_yield();
+        } else if (!worked) {
+            weft_sleep_on(&(struct weft_sleep){.timeout = WEFT_MILLISECOND});
         }
+        /* The time for which we are stopped ourselves does not count. */
+        waited += weft_min(weft_clock_now() - before, WEFT_SECOND);
     }
     weft_sleepers_close(&driver->sleepers);
 }

@@ -126,14 +126,19 @@ static bool has_unsent_packets(const struct weft_engine *engine)
     return false;
 }
 
+bool weft_engine_has_open_work(const struct weft_engine *engine)
+{
+    return has_unsent_packets(engine) || !weft_list_is_empty(&engine->waiting_sends) ||
+           !weft_list_is_empty(&engine->open_receives);
+}
+
 bool weft_engine_drain(struct weft_engine *engine)
 {
     engine->budget = SIZE_MAX;
     if (engine->failed) {
         return true;
     }
-    if (has_unsent_packets(engine) || !weft_list_is_empty(&engine->waiting_sends) ||
-        !weft_list_is_empty(&engine->open_receives)) {
+    if (weft_engine_has_open_work(engine)) {
         return false;
     }
     bool drained = true;

@@ -23,6 +23,7 @@
 #define EARLY_KNOCK_AFTER (20 * WEFT_MILLISECOND)
 /* Time for TCP to repeat a lost SYN. */
 #define KNOCK_PATIENCE (1500 * WEFT_MILLISECOND)
+#define MOST_KNOCK_DOUBLINGS 12
 #define RECONNECT_PATIENCE (5 * WEFT_SECOND)
 
 WEFT_OUT_OF_LINE void weft_ofi_watch(struct weft_ofi_link *link, uint64_t deadline)
@@ -118,7 +119,9 @@ static void judge_silence(struct weft_ofi_path *path)
 {
     struct weft_ofi_health *health = &path->health;
     const struct weft_ofi_link *link = path->link;
-    uint64_t patience = patience_with(path);
+    /* Each knock stays in a stopped peer's listen queue, and a full queue answers no more. */
+    uint64_t doublings = weft_min(weft_max(health->knocks_answered, 1) - 1, MOST_KNOCK_DOUBLINGS);
+    uint64_t patience = patience_with(path) << doublings;
     if (health->silence < patience) {
         weft_ofi_knock_end(&health->knock);
         return;

@@ -45,6 +45,14 @@ peers_compute() {
 check computing_is_not_dead --hosts 2 peers_compute 1
 check nor_without_a_helper --hosts 2 --links none,none peers_compute 0
 
+# No fence holds the sender, as between two jobs, and a few knocks would fill the listen queue.
+late_receiver() {
+    on host1 sysctl --quiet --write net.core.somaxconn=16
+    OMPI_MCA_async_mpi_finalize=1 network_job host0,host1 helper_thread=0 \
+        sender_ends_long_before_its_receiver_looks
+}
+check late_receiver --hosts 2 late_receiver
+
 # cut_with SIZE INTERFACE VERDICT: returns once rank 0, or with SENDERS=2 each, has sent into the cut.
 cut_with() {
     local host

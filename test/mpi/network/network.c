@@ -110,6 +110,19 @@ TEST_CASE(peers_compute, 3, STARTS_JOB)
     receive_pattern(MIB, job.rank == 1 ? 1 : 3, 0, 0);
 }
 
+/* With no helper, rank 1 is as good as stopped, for longer than open operations are waited for. */
+TEST_CASE(sender_ends_long_before_its_receiver_looks, 2, ENDS_JOB)
+{
+    enum {
+        COUNT = 28
+    };
+    exchange_with_all(job.comm, 8);
+    if (job.rank == 1)
+        sleep_seconds(11.5);
+    for (int number = 0; number < COUNT; number++)
+        (job.rank == 0 ? send_pattern : receive_pattern)(8 * KIB, number, job.next, 0);
+}
+
 /* The first $SENDERS ranks each send $SIZE bytes while the network is cut, and nothing follows. */
 TEST_CASE(cut_in_the_middle, 2, STARTS_JOB)
 {
