@@ -55,7 +55,13 @@ static void *take_attached_space(size_t length)
 
 /* A program may reuse attached space once it knows that the messages in it were received. That can
  * be before we know, or while another thread is still giving the space back. So the heap stands in
- * for as much as is attached and in use. */
+ * for as much as is in use, and for a message that finds the space split by an overflow's byte. */
+static bool may_overflow(size_t in_use, size_t length)
+{
+    size_t overflow = weft.buffered_bytes[WEFT_PLACE_OVERFLOW];
+    return in_use != 0 ? overflow < in_use : overflow != 0 && overflow < 2 * length;
+}
+
 static bool find_space(struct buffered_send *buffered, size_t length)
 {
     size_t in_use = weft.buffered_bytes[WEFT_PLACE_ATTACHED];
@@ -70,7 +76,7 @@ static bool find_space(struct buffered_send *buffered, size_t length)
     } else {
         buffered->place = WEFT_PLACE_OVERFLOW;
         /* A byte of what MPI_BSEND_OVERHEAD leaves spare makes MPI_Buffer_detach wait for it. */
-        if (weft.buffered_bytes[WEFT_PLACE_OVERFLOW] < in_use) {
+        if (may_overflow(in_use, length)) {
             buffered->attached = mca_pml_base_bsend_request_alloc_buf(1);
         }
         buffered->copy = buffered->attached != NULL ? malloc(length) : NULL;
