@@ -136,6 +136,7 @@ mtl_sources = \
     src/mtl/noticeboard.h \
     src/mtl/operation.c \
     src/mtl/operation.h \
+    src/mtl/others.c \
     src/mtl/parameters.c \
     src/mtl/parameters.h \
     src/mtl/persistent.c \

@@ -186,6 +186,8 @@ bool weft_engine_is_quiet(struct weft_engine *engine);
 /* Handles at most progress_event_count events. Returns whether anything moved. */
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);
+/* Lists among those an operation that ended as it began. */
+void weft_engine_defer(struct weft_engine *engine, struct weft_operation *operation);
 bool weft_engine_has_completed(const struct weft_engine *engine);
 /* Whether some of those may be the other halves of messages to self. */
 bool weft_engine_self_has_completed(const struct weft_engine *engine);

@@ -36,7 +36,9 @@ static WEFT_FLAT int start_send(const void *address, size_t count, ompi_datatype
     struct weft_send_call call = {{address, count, &type->super}, communicator, rank, tag, mode};
     /* Open MPI's shared, ever-complete request, which ob1 also returns for a finished send. */
     *handle = &ompi_request_empty;
-    return WEFT_LIKELY(weft_try_send(&call, false)) ? MPI_SUCCESS : send_by_request(call, handle);
+    return WEFT_LIKELY(!weft_must_end_later(tag) && weft_try_send(&call, false))
+               ? MPI_SUCCESS
+               : send_by_request(call, handle);
 }
 
 /* Another thread may free the communicator meanwhile. */

@@ -33,15 +33,6 @@ static WEFT_OUT_OF_LINE void stop_if_stuck(void)
     }
 }
 
-/* Our own part of this polls no lane, which would queue what the next receives can take directly.
- */
-WEFT_OUT_OF_LINE void weft_give_way(void)
-{
-    weft_driver_complete(&weft.driver);
-    atomic_store_explicit(&weft.is_giving_way, true, memory_order_relaxed);
-    opal_progress();
-}
-
 static int progress(void)
 {
     if (WEFT_UNLIKELY(atomic_load_explicit(&weft.is_giving_way, memory_order_relaxed))) {
@@ -53,11 +44,6 @@ static int progress(void)
     }
     return opal_progress_yield_when_idle ? weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING)
                                          : weft_driver_poll(&weft.driver);
-}
-
-static void progress_others(void)
-{
-    opal_progress();
 }
 
 static bool start_engine(bool multithreaded, struct weft_error *error)
@@ -75,7 +61,7 @@ static bool start_engine(bool multithreaded, struct weft_error *error)
     }
     return weft_driver_start(&weft.driver,
                              &(struct weft_driver_setup){engine, &weft.settings, &weft.counters,
-                                                         multithreaded, progress_others,
+                                                         multithreaded, weft_progress_others,
                                                          weft_others_allow_sleep},
                              error);
 }

@@ -23,6 +23,7 @@ struct weft_module {
     bool has_accelerator;
     /* Hints that threads change without a lock. */
     _Atomic unsigned calls;
+    _Atomic unsigned scheduled_operations;
     atomic_bool is_giving_way;
     const struct weft_lane *lanes[WEFT_LANE_KINDS]; /* those opened; the engine owns them */
     struct weft_counters counters;
@@ -48,9 +49,12 @@ static inline bool weft_progress_all(void)
     return activity != weft_driver_activity(&weft.driver);
 }
 
+/* others.c */
+bool weft_others_allow_sleep(void);
+void weft_progress_others(void);
 void weft_give_way(void);
 
-/* For each call in which the program receives, waits or finds something. A rank that is kept busy
+/* For each call in which the program blocks or finds something. A rank that is kept busy
  * makes no other progress call, so its nonblocking collectives would stand still. */
 static inline void weft_count_call(void)
 {
@@ -94,8 +98,5 @@ static inline struct weft_context *weft_context_of(const ompi_communicator_t *co
 {
     return (struct weft_context *)communicator->c_pml_comm;
 }
-
-/* waits.c */
-bool weft_others_allow_sleep(void);
 
 #endif

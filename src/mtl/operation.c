@@ -135,9 +135,9 @@ WEFT_OUT_OF_LINE int weft_send_and_wait(const struct weft_send_call *call)
     struct blocking_call blocking;
     prepare(&blocking);
     if (!weft_start_send(&blocking.send, call, true)) {
-        weft_count_call();
         weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, has_ended, &blocking);
     }
+    weft_count_call();
     ompi_status_public_t status;
     weft_finish_send(&blocking.send, &status);
     return status.MPI_ERROR;

@@ -165,10 +165,22 @@ static inline void activate(struct weft_request *request, bool threaded)
     count_by(&request->holders, 1, threaded && request->base.req_persistent);
 }
 
+static WEFT_OUT_OF_LINE void complete_later(struct weft_request *request)
+{
+    weft_driver_enter(&weft.driver);
+    weft_engine_defer(weft.driver.engine, &request->operation);
+    weft_driver_leave(&weft.driver);
+}
+
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call)
 {
     activate(request, opal_using_threads());
-    if (weft_start_send(&request->send, call, false)) {
+    if (!weft_start_send(&request->send, call, false)) {
+        return;
+    }
+    if (weft_is_scheduled(call->tag)) {
+        complete_later(request);
+    } else {
         complete(&request->operation);
     }
 }
@@ -176,7 +188,12 @@ void weft_request_send(struct weft_request *request, const struct weft_send_call
 void weft_request_receive(struct weft_request *request, const struct weft_receive_call *call)
 {
     activate(request, opal_using_threads());
-    if (weft_start_receive(&request->receive, call)) {
+    if (!weft_start_receive(&request->receive, call)) {
+        return;
+    }
+    if (weft_must_end_later(call->tag)) {
+        complete_later(request);
+    } else {
         complete(&request->operation);
     }
 }

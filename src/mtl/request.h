@@ -5,6 +5,10 @@
 
 #include "mtl/operation.h"
 
+#include "ompi/mca/coll/base/coll_tags.h"
+
+#define WEFT_MOST_ROUNDS_AT_ONCE 64
+
 struct weft_request {
     ompi_request_t base;
     /* One for the user's handle and one while the operation runs, so that completing and freeing
@@ -37,6 +41,23 @@ void weft_request_release(struct weft_request *request, bool threaded);
 
 /* The whole of MPI_Irecv when it needs no lock, stream or matching. False if nothing was done. */
 bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t **handle);
+
+/* Whether the operation is a step of a nonblocking collective. */
+static inline bool weft_is_scheduled(int tag)
+{
+    return WEFT_UNLIKELY(tag <= MCA_COLL_BASE_TAG_NONBLOCKING_BASE);
+}
+
+/* libnbc recurses for each round that ends at once, and a large reduction has enough of them to
+ * overflow the stack. So now and then one of its operations must wait for a progress call. */
+static inline bool weft_must_end_later(int tag)
+{
+    if (!weft_is_scheduled(tag)) {
+        return false;
+    }
+    weft_hint_bump(&weft.scheduled_operations);
+    return weft_hint_read(&weft.scheduled_operations) % WEFT_MOST_ROUNDS_AT_ONCE == 0;
+}
 
 /* Each makes the request active. It may complete before they return. */
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call);

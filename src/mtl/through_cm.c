@@ -4,7 +4,9 @@
  *   Under threads       cm's requests race with their own freeing, and its blocking receive lets
  *                       another thread free the communicator.
  *   A buffered send     cm asks for space once, before ended sends have given theirs back.
- *   A derived datatype  Before 4.1.7 a send request leaks it. */
+ *   A derived datatype  Before 4.1.7 a send request leaks it.
+ *   In a schedule       It needs weft_must_end_later. */
+#include "mtl/request.h"
 #include "mtl/takeover.h"
 
 static mca_pml_base_module_t through_cm;
@@ -26,7 +28,8 @@ static int start_send(const void *address, size_t count, ompi_datatype_t *type, 
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *communicator,
                       ompi_request_t **handle)
 {
-    return route(mode != MCA_PML_BASE_SEND_BUFFERED && ompi_datatype_is_predefined(type))
+    return route(mode != MCA_PML_BASE_SEND_BUFFERED && ompi_datatype_is_predefined(type) &&
+                 !weft_is_scheduled(tag))
         ->pml_isend(address, count, type, rank, tag, mode, communicator, handle);
 }
 
@@ -39,7 +42,8 @@ static int blocking_receive(void *address, size_t count, ompi_datatype_t *type, 
 static int start_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                          ompi_communicator_t *communicator, ompi_request_t **handle)
 {
-    return route(true)->pml_irecv(address, count, type, rank, tag, communicator, handle);
+    return route(!weft_is_scheduled(tag))
+        ->pml_irecv(address, count, type, rank, tag, communicator, handle);
 }
 
 static int blocking_matched_receive(void *address, size_t count, ompi_datatype_t *type,

@@ -4,16 +4,7 @@
 #include "mtl/request.h"
 #include "mtl/takeover.h"
 
-#include "ompi/win/win.h"
-
 static ompi_request_fns_t original;
-
-/* A window's target must keep polling the BTLs, whose traffic rings no doorbell of ours. Entry 0 is
- * MPI_WIN_NULL. */
-bool weft_others_allow_sleep(void)
-{
-    return ompi_mpi_windows.size - ompi_mpi_windows.number_free <= 1;
-}
 
 static enum weft_awaited kind_of(const ompi_request_t *request)
 {

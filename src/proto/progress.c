@@ -101,6 +101,11 @@ bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
     return worked;
 }
 
+void weft_engine_defer(struct weft_engine *engine, struct weft_operation *operation)
+{
+    weft_complete(engine, operation);
+}
+
 bool weft_engine_has_completed(const struct weft_engine *engine)
 {
     return !weft_list_is_empty(&engine->completed);

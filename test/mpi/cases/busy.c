@@ -3,9 +3,17 @@
 #include "../harness/data.h"
 #include "../harness/process.h"
 
+#include <stdlib.h>
+#include <sys/resource.h>
+
 enum {
     SENT,
-    RECEIVED
+    RECEIVED,
+    IS_OVER
+};
+
+enum {
+    MOST_ITEMS = 5000
 };
 
 enum receive_call {
@@ -38,9 +46,6 @@ static int receive_by(enum receive_call call)
 /* The last rank sends until the request ends, and rank 0 asks only for what has been sent. */
 static void stay_busy_until_complete(MPI_Request *request, enum receive_call call)
 {
-    enum {
-        MOST_ITEMS = 5000
-    };
     board_open();
     for (int item = 0, is_over = 0; !is_over; item++) {
         CHECK(item < MOST_ITEMS);
@@ -70,6 +75,53 @@ TEST_CASE(nonblocking_collectives_advance, 2, ANY_MPI)
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         MPI_Comm_free(&comm);
     }
+}
+
+TEST_CASE(nonblocking_collectives_advance_in_a_rank_that_only_sends, 2, WEFT_ONLY)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    board_open();
+    MPI_Comm_idup(job.comm, &comm, &request);
+    for (int item = 0; job.rank == 0 && !board_read(IS_OVER); item++) {
+        CHECK(item < MOST_ITEMS);
+        send_pattern(KIB, 1, job.last, 0);
+        board_await(RECEIVED, item + 1);
+    }
+    for (int is_over = 0; job.rank == job.last && !is_over;) {
+        receive_pattern(KIB, 1, 0, 0);
+        MPI_Test(&request, &is_over, MPI_STATUS_IGNORE);
+        board_add(IS_OVER, is_over);
+        board_add(RECEIVED, 1);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+}
+
+/* Between two ranks the reduction has a round for each 8 KiB, and the root finds them all waiting.
+ */
+TEST_CASE(late_root_of_a_large_reduction_needs_little_stack, 2, WEFT_ONLY)
+{
+    enum {
+        COUNT = 16 * MIB / sizeof(int)
+    };
+    struct rlimit usual;
+    CHECK(job.size == 2 && getrlimit(RLIMIT_STACK, &usual) == 0);
+    CHECK(setrlimit(RLIMIT_STACK, &(struct rlimit){MIB / 2, usual.rlim_max}) == 0);
+    int *terms = allocate_pattern(COUNT * sizeof(int), 1);
+    int *result = allocate(COUNT * sizeof(int));
+    MPI_Request request;
+    if (job.rank == 0)
+        receive_pattern(1, 1, 1, 0);
+    MPI_Ireduce(terms, result, COUNT, MPI_INT, MPI_MAX, 0, job.comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (job.rank == 0)
+        check_pattern(result, COUNT * sizeof(int), 1);
+    else
+        send_pattern(1, 1, 0, 0);
+    CHECK(setrlimit(RLIMIT_STACK, &usual) == 0);
+    free(terms);
+    free(result);
 }
 
 TEST_CASE(freed_requests_do_not_pile_up, 1, ANY_MPI)

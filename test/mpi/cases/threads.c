@@ -2,6 +2,7 @@
 #include "../harness/layout.h"
 #include "../harness/process.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -244,4 +245,40 @@ TEST_CASE(communicator_freed_under_a_blocked_call, 2, WEFT_ONLY)
             MPI_Comm_free(&comm);
         }
     }
+}
+
+static atomic_int component_calls;
+
+/* Stands for a component with no lock of its own, as Open MPI's file I/O is. */
+static int progress_of_a_component(void)
+{
+    static atomic_int threads_inside;
+    CHECK_EQUAL(++threads_inside, 1);
+    sleep_seconds(0.001);
+    threads_inside--;
+    component_calls++;
+    return 0;
+}
+
+static void block_until_the_component_has_run(int number)
+{
+    if (number != 0) {
+        receive_pattern(8, 1, job.rank, number);
+        return;
+    }
+    while (component_calls < 50)
+        sleep_seconds(0.001);
+    for (int tag = 1; tag < THREAD_COUNT; tag++)
+        send_pattern(8, 1, job.rank, tag);
+}
+
+TEST_CASE(blocked_threads_enter_other_components_one_at_a_time, 1, WEFT_ONLY)
+{
+    typedef int registration(int (*callback)(void));
+    registration *enrol = (registration *)dlsym(RTLD_DEFAULT, "opal_progress_register");
+    registration *dismiss = (registration *)dlsym(RTLD_DEFAULT, "opal_progress_unregister");
+    CHECK(enrol != NULL && dismiss != NULL);
+    enrol(progress_of_a_component);
+    run_threads(block_until_the_component_has_run);
+    dismiss(progress_of_a_component);
 }

@@ -5,6 +5,7 @@ for layout in shm two_hosts mixed; do
     check "four_events_$layout" --hosts 2 run_cases "$layout" mtl_weft_progress_event_count=4 progress
 done
 check busy_shm run_cases shm busy
+check busy_through_cm run_cases shm mtl_weft_direct_calls=0 'busy.*collectives*' 'busy.late*'
 check busy_two_hosts --hosts 2 run_cases two_hosts busy
 check starvation --hosts 2 run_cases mixed progress '-progress.one_call*'
 check sixteen_senders --hosts 2 mpirun_weft --host host0:13,host1:4 \
