@@ -8,6 +8,7 @@ static WEFT_FLAT int blocking_send(const void *address, size_t count, ompi_datat
 {
     struct weft_send_call call = {{address, count, &type->super}, communicator, rank, tag, mode};
     if (WEFT_LIKELY(weft_try_send(&call, true))) {
+        weft_count_call();
         return MPI_SUCCESS;
     }
     struct weft_send_call copy = call; /* so that only this path needs it in memory */

@@ -50,6 +50,7 @@ static int blocking_send(mca_mtl_base_module_t *mtl, ompi_communicator_t *commun
 {
     (void)mtl;
     struct weft_send_call call = {data_in(convertor, true), communicator, rank, tag, mode};
+    weft_count_call();
     return weft_try_send(&call, true) ? MPI_SUCCESS : weft_send_and_wait(&call);
 }
 

@@ -35,10 +35,6 @@ static WEFT_OUT_OF_LINE void stop_if_stuck(void)
 
 static int progress(void)
 {
-    if (WEFT_UNLIKELY(atomic_load_explicit(&weft.is_giving_way, memory_order_relaxed))) {
-        atomic_store_explicit(&weft.is_giving_way, false, memory_order_relaxed);
-        return 1; /* or Open MPI might yield the core */
-    }
     if (WEFT_UNLIKELY(weft_engine_has_failed(weft.driver.engine))) {
         stop_if_stuck();
     }

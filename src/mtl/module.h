@@ -8,8 +8,6 @@
 _Static_assert(MPI_ANY_SOURCE - WEFT_ANY_SOURCE == 0 && MPI_ANY_TAG - WEFT_ANY_TAG == 0,
                "wildcards pass through unchanged");
 
-#define WEFT_CALLS_BEFORE_GIVING_WAY 32
-
 /* Where a buffered send keeps its copy. The last two are on the heap. */
 enum weft_buffered_place {
     WEFT_PLACE_ATTACHED,
@@ -22,9 +20,8 @@ struct weft_module {
     struct weft_driver driver;
     bool has_accelerator;
     /* Hints that threads change without a lock. */
-    _Atomic unsigned calls;
+    _Atomic int calls_left; /* before weft_give_way */
     _Atomic unsigned scheduled_operations;
-    atomic_bool is_giving_way;
     const struct weft_lane *lanes[WEFT_LANE_KINDS]; /* those opened; the engine owns them */
     struct weft_counters counters;
     struct weft_settings settings;
@@ -58,8 +55,9 @@ void weft_give_way(void);
  * makes no other progress call, so its nonblocking collectives would stand still. */
 static inline void weft_count_call(void)
 {
-    weft_hint_bump(&weft.calls);
-    if (WEFT_UNLIKELY(weft_hint_read(&weft.calls) % WEFT_CALLS_BEFORE_GIVING_WAY == 0)) {
+    int left = atomic_load_explicit(&weft.calls_left, memory_order_relaxed) - 1;
+    atomic_store_explicit(&weft.calls_left, left, memory_order_relaxed);
+    if (WEFT_UNLIKELY(left < 0)) {
         weft_give_way();
     }
 }

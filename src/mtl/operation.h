@@ -36,9 +36,6 @@ static inline __attribute__((always_inline)) bool weft_try_send(const struct wef
     bool sent = weft_engine_try_send(weft.driver.engine, peer, envelope, buffer.base, buffer.length,
                                      blocking);
     weft_driver_leave(&weft.driver);
-    if (blocking) {
-        weft_count_call();
-    }
     return sent;
 }
 

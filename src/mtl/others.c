@@ -3,7 +3,10 @@
 
 #include "ompi/win/win.h"
 
-#define LANE_POLL_INTERVAL WEFT_MILLISECOND
+#define TURN_INTERVAL (100 * WEFT_MICROSECOND)
+/* Calls between looks at the clock. */
+#define SLOW_CALLS 4
+#define QUICK_CALLS 128
 
 /* A window's target must keep polling the BTLs, whose traffic rings no doorbell of ours. Entry 0 is
  * MPI_WIN_NULL. */
@@ -27,19 +30,17 @@ void weft_progress_others(void)
     }
 }
 
-/* A poll of the lanes breaks up a burst of sends, and queues what the next receives could take
- * directly. So most turns leave it out; a rank that only sends needs the rest. */
+/* A turn also polls our lanes, which breaks up a burst of sends and queues what the next receives
+ * could take directly. So in a run of quick calls it goes by the clock. */
 WEFT_OUT_OF_LINE void weft_give_way(void)
 {
-    static _Atomic uint64_t polled_at;
+    static _Atomic uint64_t last_turn;
     uint64_t now = weft_clock_now();
-    if (now - atomic_load_explicit(&polled_at, memory_order_relaxed) >= LANE_POLL_INTERVAL) {
-        atomic_store_explicit(&polled_at, now, memory_order_relaxed);
-        weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING);
-    } else {
-        weft_driver_complete(&weft.driver);
+    bool is_due = now - atomic_load_explicit(&last_turn, memory_order_relaxed) >= TURN_INTERVAL;
+    atomic_store_explicit(&weft.calls_left, is_due ? SLOW_CALLS : QUICK_CALLS,
+                          memory_order_relaxed);
+    if (is_due) {
+        atomic_store_explicit(&last_turn, now, memory_order_relaxed);
+        weft_progress_others();
     }
-    atomic_store_explicit(&weft.is_giving_way, true, memory_order_relaxed);
-    weft_progress_others();
-    atomic_store_explicit(&weft.is_giving_way, false, memory_order_relaxed);
 }
