@@ -15,6 +15,10 @@
 #define POLLS_BEFORE_YIELD 1024
 #define CROWDED_POLLS_BEFORE_YIELD 16
 
+/* Ranks that share cores wake up unevenly spread over them, and the kernel is slow to mend that.
+ * Since they yield as they spin, it costs less to sleep later. */
+#define CROWDED_SPIN_FACTOR 32
+
 /* Naps end in time for components that cannot wake us, at a delay that is small beside the wait so
  * far. */
 #define NAP_FRACTION 4
@@ -90,11 +94,15 @@ static bool may_sleep(const struct wait *wait)
     return wait->awaited != WEFT_AWAIT_FOREIGN && wait->driver->setup.others_allow_sleep();
 }
 
-static uint64_t time_to_spin(const struct weft_settings *settings, bool shuns_yields)
+static uint64_t time_to_spin(struct weft_driver *driver, bool shuns_yields)
 {
+    const struct weft_settings *settings = driver->setup.settings;
     uint64_t time =
         settings->wait_mode == WEFT_WAIT_BLOCK ? 0 : settings->spin_time * WEFT_MICROSECOND;
-    return shuns_yields ? weft_min(time, YIELD_INTERVAL) : time;
+    if (shuns_yields) {
+        return weft_min(time, YIELD_INTERVAL);
+    }
+    return weft_is_crowded(&driver->crowding) ? time * CROWDED_SPIN_FACTOR : time;
 }
 
 static void rest(struct wait *wait, uint64_t now)
@@ -102,8 +110,7 @@ static void rest(struct wait *wait, uint64_t now)
     uint64_t idle = now - wait->idle_since;
     struct weft_crowding *crowding = &wait->driver->crowding;
     bool shuns_yields = weft_shuns_yields(crowding, now) && may_sleep(wait);
-    wait->is_sleepy =
-        idle >= time_to_spin(wait->driver->setup.settings, shuns_yields) && may_sleep(wait);
+    wait->is_sleepy = idle >= time_to_spin(wait->driver, shuns_yields) && may_sleep(wait);
     if (wait->is_sleepy) {
         set_long(wait, true);
         uint64_t nap = weft_min(weft_max(idle / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);

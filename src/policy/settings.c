@@ -56,7 +56,8 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
      .description = "How a blocked rank waits: adaptive spins, yields and then sleeps; spin never "
                     "sleeps; block sleeps at once."},
     {SETTING(spin_time, MICROSECONDS, 5, "1000"), .maximum = 60 * SECOND_IN_MICROSECONDS,
-     .description = "How long a blocked rank stays awake in adaptive mode."},
+     .description = "How long a blocked rank stays awake in adaptive mode; 32 times as long on a "
+                    "core that it shares with other ranks."},
     {SETTING(stall_report_time, SECONDS, 2, "0"), .maximum = WEEK_IN_SECONDS,
      .description = "A rank that has been blocked for this long prints what it waits for; 0 never "
                     "reports."},

@@ -79,7 +79,8 @@ static void release_from(int call)
         MPI_Send(&call, 1, MPI_INT, 0, 0, job.comm);
 }
 
-/* CPU time does not grow with the machine's load. A spinning rank would use all of the wait. */
+/* CPU time does not grow with the machine's load. A spinning rank would use all of the wait, and
+ * one on a shared core may yield for a third of it. */
 TEST_CASE(every_blocking_call_sleeps, 2, WEFT_ONLY)
 {
     enum {
@@ -95,7 +96,7 @@ TEST_CASE(every_blocking_call_sleeps, 2, WEFT_ONLY)
             double started = cpu_seconds();
             board_add(ENTERED, 1);
             block_in(call);
-            CHECK_RANGE(100 * (cpu_seconds() - started) / BLOCKED_SECONDS, 0, 30);
+            CHECK_RANGE(100 * (cpu_seconds() - started) / BLOCKED_SECONDS, 0, 50);
             sleeps_seen += read_counter("sleeps") > sleeps;
         } else {
             board_await(ENTERED, call + 1);
