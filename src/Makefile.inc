@@ -112,6 +112,7 @@ ofi_sources = \
     src/lane/ofi/rail.h \
     src/lane/ofi/receive.c \
     src/lane/ofi/send.c \
+    src/lane/ofi/trailer.c \
     src/lane/ofi/state.h
 
 mtl_sources = \

@@ -128,6 +128,7 @@ enum weft_caller {
 struct weft_engine *weft_engine_create(const struct weft_engine_setup *setup);
 /* For weft_lane_setup. */
 struct weft_link *weft_engine_introduce(void *engine, uint64_t name);
+void *weft_engine_landing(const struct weft_link *link, size_t length);
 /* The engine owns the lane from now on. A pair of processes uses the first lane, in the order of
  * enum weft_lane_kind, that joins them. */
 void weft_engine_add_lane(struct weft_engine *engine, struct weft_lane *lane);

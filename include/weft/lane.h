@@ -43,10 +43,14 @@ struct weft_loan {
     const void *bytes;
     size_t length;
     void *lender; /* comes back in the event that ends the loan */
+    /* This many bytes after those follow the packet bare, so that they need no copy at either end.
+     * A trailer is a loan of its own, and is returned as one. */
+    size_t trailer;
 };
 
 enum weft_event_kind {
     WEFT_EVENT_PACKET,
+    WEFT_EVENT_TRAILER, /* the link's next event after its packet; it has no header */
     WEFT_EVENT_LOAN_RETURNED,
     WEFT_EVENT_OFFER_TAKEN, /* all that the peer fetches has left the buffer; the offer is gone */
     WEFT_EVENT_FETCHED,
@@ -169,6 +173,7 @@ struct weft_lane {
     /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
      * most eager_limit. */
     size_t lone_head_start;
+    size_t trailer_limit; /* 0 in a lane that has no trailers */
     /* Payloads from these lengths are worth lending, and cutting to `room_in_burst` or lending
      * when alone. Both are 0 in a lane that has neither operation. */
     size_t least_loan;
@@ -188,9 +193,12 @@ struct weft_lane_setup {
     int local_rank;  /* among this job's processes on this host */
     int local_count; /* of them */
     void *topology;  /* a loaded hwloc_topology_t, or NULL for the lane to load its own */
-    /* The one call upward, for a packet from a name that has no link yet. It runs the lane's
-     * `connect` and returns the link, or NULL, and then the packet is dropped. */
+    /* For a packet from a name that has no link yet. It runs the lane's `connect` and returns the
+     * link, or NULL, and then the packet is dropped. */
     struct weft_link *(*introduce)(void *engine, uint64_t name);
+    /* Where the link's next trailer may be put, or NULL if the lane must find room. It may be asked
+     * once the trailer's packet has been released. */
+    void *(*landing)(const struct weft_link *link, size_t length);
     void *engine;
 };
 

@@ -18,20 +18,21 @@
  *   An EAGER or START may leave while the sender's credit is above zero. It costs the bytes pushed
  *   plus WEFT_ENVELOPE_COST. The receiver keeps the same account, so it knows who is starved.
  *
- * No EAGER or START comes between a START and its last MORE; other packets may. */
+ * No EAGER or START comes between a START and its last MORE; other packets may. A lane's trailer
+ * stands for a MORE. */
 #ifndef WEFT_WIRE_H
 #define WEFT_WIRE_H
 
 #include "weft/base.h"
 
 /* Covers everything that crosses between processes, the lanes' formats included. */
-#define WEFT_WIRE_VERSION 2
+#define WEFT_WIRE_VERSION 3
 
 #define WEFT_ENVELOPE_COST 128
 /* Fixed, since both ends must agree on it whatever their settings. */
 #define WEFT_FIRST_CREDIT (256 * WEFT_KIB)
 #define WEFT_CONTEXT_LIMIT (1 << 20)
-/* No lane's eager limit, and so no `pushed`, is larger. */
+/* No lane's eager limit, and no `pushed`, is larger. */
 #define WEFT_MAX_EAGER_LIMIT (4 * WEFT_MIB)
 
 enum weft_packet_kind {

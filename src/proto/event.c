@@ -54,6 +54,8 @@ static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
 {
     if (event->kind == WEFT_EVENT_LOAN_RETURNED) {
         weft_send_loan_returned(engine, event->lender);
+    } else if (event->kind == WEFT_EVENT_TRAILER) {
+        weft_receive_more(engine, event);
     } else if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
         weft_send_offer_taken(engine, event->cookie);
     } else if (event->kind == WEFT_EVENT_BROKEN) {

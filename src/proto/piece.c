@@ -15,6 +15,7 @@ struct piece {
     const struct weft_start *start; /* or NULL */
     size_t length;                  /* of the buffer's next bytes */
     bool is_lent;
+    size_t trailer;
 };
 
 /* A loan leaves at once, so in a burst only a piece that fills its packet is lent. A shorter piece
@@ -28,7 +29,19 @@ static struct piece cut_piece(const struct weft_send *send, const struct weft_st
     size_t length = weft_min(end - send->sent, room);
     return (struct piece){start, length,
                           least_loan != 0 && length >= least_loan && send->buffer.stream == NULL &&
-                              (length == room || !send->joins_burst)};
+                              (length == room || !send->joins_burst),
+                          0};
+}
+
+/* A trailer has a send to itself, so it is of no use to a burst, whose bytes share theirs. */
+static struct piece add_trailer(const struct weft_send *send, struct piece first)
+{
+    const struct weft_lane *lane = send->peer->link->lane;
+    size_t rest = send->pushed - first.length;
+    if (first.is_lent && !send->joins_burst && rest >= lane->least_cut) {
+        first.trailer = weft_min(rest, lane->trailer_limit);
+    }
+    return first;
 }
 
 static bool build_packet(struct weft_send *send, struct weft_header header, struct piece piece,
@@ -43,9 +56,10 @@ static bool build_packet(struct weft_send *send, struct weft_header header, stru
     }
     weft_copy(payload, piece.start, prefix);
     if (piece.is_lent) {
-        send->loans++;
-        operations->lend(link, header, prefix,
-                         (struct weft_loan){send->buffer.base + send->sent, piece.length, send});
+        send->loans += piece.trailer != 0 ? 2 : 1;
+        operations->lend(
+            link, header, prefix,
+            (struct weft_loan){send->buffer.base + send->sent, piece.length, send, piece.trailer});
     } else {
         weft_buffer_read(&send->buffer, send->sent, payload + prefix, piece.length);
         operations->commit(link, header, prefix + piece.length, urgency);
@@ -65,7 +79,7 @@ static bool send_piece(struct weft_send *send, struct weft_header header, struct
     } else {
         sent = build_packet(send, header, piece, urgency);
     }
-    send->sent += sent ? piece.length : 0;
+    send->sent += sent ? piece.length + piece.trailer : 0;
     return sent;
 }
 
@@ -115,6 +129,7 @@ bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency)
     }
     struct weft_start start = {length, send->pushed, send->handle, send->ticket};
     size_t end = starts_with_data(send) ? send->pushed : 0;
+    struct piece first = cut_piece(send, &start, end, weft_min(room, lane->fragment_size));
     return send_piece(send, weft_envelope_header(peer, WEFT_PACKET_START, send->envelope),
-                      cut_piece(send, &start, end, weft_min(room, lane->fragment_size)), urgency);
+                      add_trailer(send, first), urgency);
 }

@@ -221,6 +221,15 @@ void weft_receive_start(struct weft_engine *engine, const struct weft_event *eve
     weft_credit_charge(engine, peer, start.pushed);
 }
 
+void *weft_engine_landing(const struct weft_link *link, size_t length)
+{
+    const struct weft_receive *receive = link->peer->incoming_receive;
+    bool has_room = receive != NULL && receive->buffer.stream == NULL &&
+                    length <= link->peer->incoming_left &&
+                    receive->arrived + length <= receive->buffer.length;
+    return has_room ? receive->buffer.base + receive->arrived : NULL;
+}
+
 void weft_receive_more(struct weft_engine *engine, const struct weft_event *event)
 {
     struct weft_peer *peer = event->link->peer;
@@ -229,7 +238,11 @@ void weft_receive_more(struct weft_engine *engine, const struct weft_event *even
         return;
     }
     if (peer->incoming_receive != NULL) {
-        fill_next(peer->incoming_receive, event->payload, event->length);
+        if (event->payload == weft_engine_landing(event->link, event->length)) {
+            peer->incoming_receive->arrived += event->length;
+        } else {
+            fill_next(peer->incoming_receive, event->payload, event->length);
+        }
         complete_if_full(engine, peer->incoming_receive);
     } else if (peer->incoming_message != NULL) {
         append_to_message(peer->incoming_message, event->payload, event->length);

@@ -159,6 +159,17 @@ WEFT_FLAT bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer
     return replied || packets != 0 || settled;
 }
 
+/* The receiver may have to keep all that comes unasked, so a long trailer needs its credit. */
+static size_t lone_head_start_for(const struct weft_send *send)
+{
+    const struct weft_lane *lane = send->peer->link->lane;
+    size_t with_trailer =
+        weft_min(lane->fragment_size - WEFT_START_ROOM + lane->trailer_limit, send->buffer.length);
+    bool has_trailer = lane->trailer_limit != 0 && send->buffer.stream == NULL &&
+                       (int64_t)with_trailer <= send->peer->credit;
+    return has_trailer ? with_trailer : lane->lone_head_start;
+}
+
 /* The bytes of a large message that leave before its receive is known. Behind other sends the wait
  * for an answer costs nothing, and the receiver need not keep much of each. */
 static size_t head_start_for(const struct weft_engine *engine, const struct weft_send *send)
@@ -168,7 +179,7 @@ static size_t head_start_for(const struct weft_engine *engine, const struct weft
                     weft_list_is_empty(&send->peer->backlog) &&
                     weft_list_is_empty(&send->peer->serving);
     if (lane->lone_head_start != 0) {
-        return is_alone ? lane->lone_head_start : 0;
+        return is_alone ? lone_head_start_for(send) : 0;
     }
     return weft_min(lane->head_start, send->buffer.length / 2);
 }
@@ -191,7 +202,7 @@ static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
     if (!eager) {
         send->pushed = head_start_for(engine, send);
     }
-    if (!eager && send->buffer.stream == NULL) {
+    if (send->pushed < length && send->buffer.stream == NULL) {
         send->transfer = (struct weft_transfer){send->buffer.base + send->pushed,
                                                 length - send->pushed, send->handle, NULL};
         if (!link->lane->operations.offer(link, &send->transfer, &send->ticket)) {

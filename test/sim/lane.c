@@ -54,6 +54,7 @@ static int poll_lane(struct weft_lane *base, struct weft_event *events, int capa
                 "a progress call asked for more events than progress_event_count");
     *worked |= sim_packets_launch(lane);
     lane->refused = false;
+    sim_packets_expect_trailers(lane);
     int count = 0;
     while (count < capacity && report_next(lane, &events[count])) {
         count++;
@@ -144,6 +145,7 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
                                     .eager_limit = traits->eager_limit,
                                     .head_start = traits->head_start,
                                     .lone_head_start = traits->lone_head_start,
+                                    .trailer_limit = traits->trailer_limit,
                                     .least_loan = traits->least_loan,
                                     .least_cut = traits->least_cut,
                                     .window = traits->window,

@@ -64,6 +64,8 @@ static inline void free_all(struct weft_list *list)
 void sim_packets_install(struct weft_lane_operations *operations);
 /* Sends on some of the lane's staged packets, and says whether there were any. */
 bool sim_packets_launch(struct sim_lane *lane);
+/* Asks where the trailers that come next may land, and spoils those bytes until they do. */
+void sim_packets_expect_trailers(struct sim_lane *lane);
 /* Delivers the next packet from `peer`, if it is due. */
 bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *event);
 bool sim_packets_are_due(const struct sim_lane *lane);

@@ -197,6 +197,11 @@ static uint64_t length_of(const struct weft_list *list)
     return length;
 }
 
+static size_t most_pushed(const struct sim_lane_traits *traits)
+{
+    return weft_max(traits->eager_limit, traits->fragment_size + traits->trailer_limit);
+}
+
 /* Past the budget a peer can spend the window that it has, one more that it is given because it had
  * not yet added to the pile, and its overdrafts. Each can be overdrawn by one message. */
 static uint64_t most_unexpected_bytes(const struct sim_rank *rank)
@@ -204,7 +209,7 @@ static uint64_t most_unexpected_bytes(const struct sim_rank *rank)
     const struct sim_lane_traits *shm = &sim.plan.traits[WEFT_LANE_SHM];
     const struct sim_lane_traits *ofi = &sim.plan.traits[WEFT_LANE_OFI];
     uint64_t message =
-        weft_max(shm->eager_limit, ofi->eager_limit) + 2 * (size_t)WEFT_ENVELOPE_COST;
+        weft_max(most_pushed(shm), most_pushed(ofi)) + 2 * (size_t)WEFT_ENVELOPE_COST;
     uint64_t window = weft_max(shm->window, ofi->window);
     return sim.plan.settings.unexpected_budget + rank->bytes_to_self +
            (uint64_t)(sim.plan.ranks - 1) * (window + window / 4 + 2 * message) +

@@ -9,6 +9,9 @@ struct packet {
     uint64_t due;
     struct weft_header header;
     size_t length;
+    char *landing; /* of a trailer, once it is expected */
+    bool is_trailer;
+    bool is_expected;
     bool is_forged; /* and a byte that misaligns the payload */
     char payload[];
 };
@@ -57,6 +60,14 @@ static void let_go(struct sim_lane *lane, struct channel *channel)
     }
 }
 
+static struct packet *create_packet(size_t length)
+{
+    struct packet *packet =
+        test_allocate(weft_max(sizeof(struct packet), offsetof(struct packet, payload) + length));
+    packet->length = length;
+    return packet;
+}
+
 static void *reserve(struct weft_link *link, size_t length)
 {
     struct sim_lane *lane = lane_of(link->lane);
@@ -69,9 +80,7 @@ static void *reserve(struct weft_link *link, size_t length)
         lane->refused = true;
         return NULL;
     }
-    lane->reserved =
-        test_allocate(weft_max(sizeof(struct packet), offsetof(struct packet, payload) + length));
-    lane->reserved->length = length;
+    lane->reserved = create_packet(length);
     return lane->reserved->payload;
 }
 
@@ -97,6 +106,18 @@ static void commit(struct weft_link *link, struct weft_header header, size_t len
     }
 }
 
+static void lend_trailer(struct weft_link *link, struct weft_loan loan)
+{
+    SIM_REQUIRE(loan.length <= link->lane->trailer_limit, "a trailer of %zu bytes is too long",
+                loan.length);
+    struct packet *packet = create_packet(loan.length);
+    packet->is_trailer = true;
+    memcpy(packet->payload, loan.bytes, loan.length);
+    lane_of(link->lane)->reserved = packet;
+    commit(link, (struct weft_header){.kind = WEFT_PACKET_MORE}, loan.length, WEFT_SEND_NOW);
+    sim_transfers_borrow(link, loan);
+}
+
 static void lend(struct weft_link *link, struct weft_header header, size_t written,
                  struct weft_loan loan)
 {
@@ -107,6 +128,10 @@ static void lend(struct weft_link *link, struct weft_header header, size_t writt
     memcpy(packet->payload + written, loan.bytes, loan.length);
     commit(link, header, written + loan.length, WEFT_SEND_NOW);
     sim_transfers_borrow(link, loan);
+    if (loan.trailer != 0) {
+        const char *bytes = (const char *)loan.bytes + loan.length;
+        lend_trailer(link, (struct weft_loan){bytes, loan.trailer, loan.lender, 0});
+    }
 }
 
 static size_t room_in_burst(struct weft_link *link)
@@ -177,10 +202,39 @@ static struct packet *due_packet(const struct sim_lane *lane, int peer)
     return is_due(packet->due) ? packet : NULL;
 }
 
+void sim_packets_expect_trailers(struct sim_lane *lane)
+{
+    for (int peer = 0; peer < sim.plan.ranks; peer++) {
+        struct packet *packet = due_packet(lane, peer);
+        if (packet == NULL || !packet->is_trailer || packet->is_expected) {
+            continue;
+        }
+        packet->is_expected = true;
+        packet->due = random_due(lane);
+        packet->landing = weft_engine_landing(&lane->links[peer]->link, packet->length);
+        if (packet->landing != NULL) {
+            memset(packet->landing, 0xee, packet->length);
+        }
+    }
+}
+
+static struct weft_event land(struct packet *trailer, struct weft_link *link)
+{
+    bool lands = trailer->landing != NULL;
+    sim.tallies.trailers_landed += lands;
+    sim.tallies.trailers_kept += !lands;
+    return (struct weft_event){
+        .kind = WEFT_EVENT_TRAILER,
+        .length = (uint32_t)trailer->length,
+        .link = link,
+        .payload =
+            lands ? memcpy(trailer->landing, trailer->payload, trailer->length) : trailer->payload};
+}
+
 bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *event)
 {
     struct packet *packet = due_packet(lane, peer);
-    if (packet == NULL) {
+    if (packet == NULL || packet->is_trailer != packet->is_expected) {
         return false;
     }
     weft_list_remove(&packet->link);
@@ -191,6 +245,10 @@ bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *even
                                  : weft_engine_introduce(lane->rank->engine, sim_name(peer));
     if (link == NULL) {
         return false;
+    }
+    if (packet->is_trailer) {
+        *event = land(packet, link);
+        return true;
     }
     *event = (struct weft_event){.kind = WEFT_EVENT_PACKET,
                                  .length = (uint32_t)packet->length,

@@ -50,6 +50,7 @@ static struct sim_lane_traits random_traits(bool is_network, bool large)
     traits.lone_head_start = traits.eager_limit / ONE_OF(1, 2, UINT32_MAX, UINT32_MAX);
     traits.least_loan = ONE_OF(0, 1, traits.packet_limit / 2);
     traits.least_cut = traits.least_loan != 0 ? ONE_OF(1, traits.packet_limit / 5) : 0;
+    traits.trailer_limit = ONE_OF(0, 1, traits.eager_limit / 2, 3 * traits.eager_limit);
     traits.window = ONE_OF(1, 2, 8) * WEFT_FIRST_CREDIT;
     traits.room = ONE_OF(1, 3, 16, 1000);
     traits.delay = ONE_OF(0, 3, 50) * WEFT_MICROSECOND;

@@ -25,6 +25,7 @@ struct sim_lane_traits {
     size_t eager_limit;
     size_t head_start;
     size_t lone_head_start;
+    size_t trailer_limit;
     size_t least_loan;
     size_t least_cut;
     size_t window;
@@ -107,6 +108,8 @@ struct sim_rank {
     ENTRY(claims)                                                                                  \
     ENTRY(refused_sends)                                                                           \
     ENTRY(prompt_receives)                                                                         \
+    ENTRY(trailers_kept)                                                                           \
+    ENTRY(trailers_landed)                                                                         \
     ENTRY(loans)                                                                                   \
     ENTRY(fetches)                                                                                 \
     ENTRY(failed_fetches)                                                                          \

@@ -117,6 +117,7 @@ static void open_rank(struct rank *rank, bool as_network)
                                                 .local_rank = rank->number,
                                                 .local_count = 2,
                                                 .introduce = weft_engine_introduce,
+                                                .landing = weft_engine_landing,
                                                 .engine = rank->engine},
                       &error);
     UNIT_REQUIRE(lane != NULL, "%s", error.text);

@@ -49,6 +49,9 @@ START_TEST(a_frame_that_is_cut_short_or_mislabelled_is_refused)
         ck_assert(decodes(&wrong, sizeof(wrong)) == (kind == WEFT_OFI_PACKET));
     }
     wrong = sound;
+    wrong.frame.trailer = WEFT_MAX_EAGER_LIMIT + 1;
+    ck_assert(!decodes(&wrong, sizeof(wrong)));
+    wrong = sound;
     wrong.frame.rail = WEFT_MAX_RAILS;
     ck_assert(!decodes(&wrong, sizeof(wrong)));
 }

@@ -77,7 +77,7 @@ void weft_ofi_chunks_destroy(struct weft_list *chunks)
 }
 
 /* SplitMix64. A provider matches on the tag alone, whoever sent it, so tags come from secrets. */
-static uint64_t make_tag(uint64_t seed, uint64_t number)
+uint64_t weft_ofi_make_tag(uint64_t seed, uint64_t number)
 {
     uint64_t value = seed + number * UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
@@ -104,7 +104,7 @@ static struct weft_ofi_chunk *create_probe(struct weft_ofi_path *path,
                                   .operation.kind = kind,
                                   .base = lane->probe_memory + (receives ? WEFT_OFI_PROBE_SIZE : 0),
                                   .length = weft_min(WEFT_OFI_PROBE_SIZE, path->rail->chunk_limit),
-                                  .tag = make_tag(seed, sender_rail << 32 | number)});
+                                  .tag = weft_ofi_make_tag(seed, sender_rail << 32 | number)});
 }
 
 WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
@@ -271,11 +271,12 @@ static bool post_receive(struct weft_ofi_chunk *chunk)
 static bool pull_chunk(struct weft_ofi_path *path, struct weft_ofi_transfer *fetch, size_t length)
 {
     struct weft_ofi_lane *lane = path->link->lane;
+    size_t limit = weft_min(path->rail->chunk_limit, path->link->remotes[path->remote].chunk_limit);
     struct weft_ofi_pull pull = {.key = fetch->key,
                                  .offset = fetch->pulled,
                                  .total = fetch->length,
-                                 .tag = make_tag(lane->tag_seed, lane->tags_made++),
-                                 .length = (uint32_t)weft_min(length, path->rail->chunk_limit),
+                                 .tag = weft_ofi_make_tag(lane->tag_seed, lane->tags_made++),
+                                 .length = (uint32_t)weft_min(length, limit),
                                  .ends = {(uint16_t)path->remote, (uint16_t)path->rail->index}};
     struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_RECEIVE_CHUNK,
                                     .transfer = fetch,

@@ -14,6 +14,7 @@ struct weft_ofi_rail_card {
     struct weft_ofi_ip ip;
     uint16_t is_local_only;
     uint32_t frame_capacity;                    /* of its receive buffers */
+    uint32_t chunk_limit;                       /* that may be asked of it */
     char endpoint[WEFT_OFI_ENDPOINT_NAME_SIZE]; /* from fi_getname, padded with zeros */
 };
 

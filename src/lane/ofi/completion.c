@@ -46,6 +46,14 @@ static void end_chunk(struct weft_ofi_chunk *chunk, bool has_moved)
     weft_ofi_chunk_destroy(chunk);
 }
 
+static bool is_whole(const struct weft_ofi_operation *operation, size_t length, size_t expected)
+{
+    if (length != expected) {
+        weft_ofi_fail_for_loss(operation->path, "a piece of a message was cut short");
+    }
+    return length == expected;
+}
+
 static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *operation,
                      size_t length)
 {
@@ -53,6 +61,11 @@ static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *oper
     case WEFT_OFI_RECEIVE_FRAME:
         weft_ofi_buffer_at(&operation->entry)->length = length;
         weft_ofi_move_to(&lane->arrivals, &operation->entry);
+        break;
+    case WEFT_OFI_RECEIVE_TRAILER:
+        if (is_whole(operation, length, weft_ofi_buffer_at(&operation->entry)->length)) {
+            weft_ofi_move_to(&lane->arrivals, &operation->entry);
+        }
         break;
     case WEFT_OFI_SEND_RECORDS:
     case WEFT_OFI_SEND_SIGNAL:
@@ -63,10 +76,7 @@ static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *oper
         break;
     case WEFT_OFI_RECEIVE_CHUNK: {
         struct weft_ofi_chunk *chunk = weft_ofi_chunk_at(&operation->entry);
-        if (length != chunk->length) {
-            weft_ofi_fail_for_loss(operation->path, "a piece of a message was cut short");
-        }
-        end_chunk(chunk, length == chunk->length);
+        end_chunk(chunk, is_whole(operation, length, chunk->length));
         break;
     }
     }
@@ -81,6 +91,9 @@ static void complete_in_error(struct weft_ofi_lane *lane, struct weft_ofi_operat
         /* It may be a stranger's. If it was a peer's, the peer finds that it never arrived. */
         lane->setup.counters->rejected_packets++;
         weft_ofi_move_to(&lane->spent, &operation->entry);
+        break;
+    case WEFT_OFI_RECEIVE_TRAILER:
+        weft_ofi_fail_for_loss(operation->path, text);
         break;
     case WEFT_OFI_SEND_RECORDS:
         weft_ofi_fail_for_loss(operation->path, text);

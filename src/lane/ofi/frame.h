@@ -6,6 +6,10 @@
  *
  *   Packets      sender --- PACKET (weft_header, payload), ... ------------------> receiver
  *
+ *                       === trailer, if the frame's header announces one ========>
+ *                A trailer is a chunk that continues its frame's last packet. It takes the same
+ * path and the next number, from which both ends work out its tag.
+ *
  *   Bulk         sender <-- PULL (part of an offer, a path, a random tag) -------- receiver
  *                       === chunk, on that path, with that tag ==================>
  *
@@ -39,8 +43,9 @@ struct weft_ofi_frame {
      * have been asked for on this path in all. */
     uint32_t sequence;
     uint32_t received; /* RECORDS, PROBEs and chunks that the sender has had on this path */
-    uint32_t kind;
-    uint32_t rail; /* that it left from */
+    uint16_t kind;
+    uint16_t rail;    /* that it left from */
+    uint32_t trailer; /* the length of the one that follows, or 0 */
 };
 
 enum weft_ofi_record_kind {

@@ -152,6 +152,7 @@ static void tune_for_long_frames(struct weft_ofi_lane *lane)
     size_t two_packets = 2 * base->fragment_size - WEFT_START_ROOM;
     if (lane->rail_count == 1 && two_packets <= base->eager_limit) {
         base->lone_head_start = two_packets;
+        base->trailer_limit = lane->rails[0].trailer_limit;
     }
 }
 

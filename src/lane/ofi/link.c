@@ -170,14 +170,16 @@ WEFT_OUT_OF_LINE void weft_ofi_link_note_answer(struct weft_ofi_path *path)
     weft_ofi_activate(link);
 }
 
-/* One move at a time: health.c must know which path a late frame may still be on. */
+/* One move at a time: health.c must know which path a late frame may still be on. And none between
+ * a frame and its trailer. */
 static void move_packet_path(struct weft_ofi_link *link)
 {
     struct weft_ofi_path *former = link->former_path;
     if (former != NULL && !weft_ofi_is_before(former->confirmed, link->former_mark)) {
         link->former_path = NULL;
     }
-    if (link->preferred != link->packet_path && link->former_path == NULL) {
+    if (link->preferred != link->packet_path && link->former_path == NULL &&
+        (link->last == NULL || !weft_ofi_is_trailer(weft_ofi_buffer_at(link->queue.next)))) {
         link->former_path = link->packet_path;
         link->former_mark = link->packet_path != NULL ? link->packet_path->sent : 0;
         link->packet_path = link->preferred;

@@ -169,6 +169,9 @@ static ssize_t send_frame(struct weft_ofi_path *path, struct weft_ofi_buffer *bu
                        weft_ofi_descriptor_of(buffer->registrations[rail->index]), path->address,
                        &buffer->operation.context);
     }
+    if (weft_ofi_is_trailer(buffer)) {
+        return weft_ofi_trailer_send(path, buffer);
+    }
     struct iovec parts[] = {{buffer->bytes, buffer->length - loan->length},
                             {(void *)loan->bytes, loan->length}};
     return fi_sendv(rail->endpoint, parts, NULL, WEFT_COUNT_OF(parts), path->address,
@@ -205,8 +208,9 @@ bool weft_ofi_path_post_frame(struct weft_ofi_path *path, struct weft_ofi_buffer
                                    .sender = lane->setup.name,
                                    .sequence = sequence,
                                    .received = path->received,
-                                   .kind = kind,
-                                   .rail = (uint32_t)path->rail->index};
+                                   .kind = (uint16_t)kind,
+                                   .rail = (uint16_t)path->rail->index,
+                                   .trailer = (uint32_t)buffer->loan.trailer};
     memcpy(buffer->bytes, &frame, sizeof(frame));
     if (buffer->length <= path->rail->inject_size && buffer->loan.length == 0 && lane->has_helper &&
         path->sends_in_flight == 0 && path->injects_in_a_row < MOST_INJECTS_IN_A_ROW) {

@@ -68,7 +68,7 @@ static WEFT_OUT_OF_LINE int report_loans(struct weft_ofi_lane *lane, struct weft
         struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->repaid.next);
         events[count++] =
             (struct weft_event){.kind = WEFT_EVENT_LOAN_RETURNED, .lender = buffer->loan.lender};
-        buffer->loan.length = 0;
+        buffer->loan = (struct weft_loan){0};
         weft_ofi_buffer_give_back(lane, buffer);
     }
     return count;

@@ -1,17 +1,21 @@
 /* The table of providers, best first. */
 #include "lane/ofi/provider.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "lane/ofi/names.h"
 
-/* What fills two of the kernel's 64 KiB segments, at an MTU of 1500 or 9000. Frames and chunks of
- * this size cost the fewest segments, and they never queue in the socket of a fast link: a larger
- * write sets off BBR's pacing timers, which halved the bandwidth between test hosts. */
+/* What fills two of the kernel's 64 KiB segments, at an MTU of 1500 or 9000. */
 #define STREAM_FRAME (122 * WEFT_KIB)
 #define RXM_FRAME (16 * WEFT_KIB)
 #define SMALL_FRAME (8 * WEFT_KIB)
+#define LONGEST_CHUNK (8 * WEFT_MIB)
+/* Past this, one more write no longer counts. */
+#define LONGEST_TRAILER WEFT_MIB
 
 static const struct weft_ofi_provider providers[] = {
     {"cxi", WEFT_OFI_HARDWARE, WEFT_OFI_WAIT_QUEUE, RXM_FRAME, 128, 2000},
@@ -45,9 +49,26 @@ const struct weft_ofi_provider *weft_ofi_provider_find(const char *name)
     return other;
 }
 
-size_t weft_ofi_provider_chunk_size(const struct weft_ofi_provider *provider)
+static bool kernel_paces_tcp(void)
 {
-    return provider->frame_size == STREAM_FRAME ? STREAM_FRAME : SIZE_MAX;
+    char algorithm[16] = "";
+    socklen_t length = sizeof(algorithm) - 1;
+    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor >= 0) {
+        getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, algorithm, &length);
+        close(descriptor);
+    }
+    return strstr(algorithm, "bbr") != NULL;
+}
+
+/* Each write costs TCP a round of acknowledgements, so long ones are a quarter quicker. But under
+ * BBR they queue in the socket and set off its pacing timers, which halves a fast link's rate. */
+struct weft_ofi_bulk_sizes weft_ofi_provider_bulk_sizes(const struct weft_ofi_provider *provider)
+{
+    if (provider->frame_size == STREAM_FRAME && kernel_paces_tcp()) {
+        return (struct weft_ofi_bulk_sizes){STREAM_FRAME, 2 * STREAM_FRAME};
+    }
+    return (struct weft_ofi_bulk_sizes){LONGEST_CHUNK, LONGEST_TRAILER};
 }
 
 int weft_ofi_provider_rank(const struct weft_ofi_provider *provider)

@@ -91,6 +91,7 @@ static bool fill_card(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic
     card->is_local_only =
         weft_ofi_ip_is_loopback(&nic->ip) || nic->provider->medium == WEFT_OFI_MEMORY;
     card->frame_capacity = (uint32_t)rail->frame_capacity;
+    card->chunk_limit = (uint32_t)rail->chunk_limit;
     size_t length = sizeof(card->endpoint) - 1;
     return succeeds(fi_getname(&rail->endpoint->fid, card->endpoint, &length), "fi_getname", error);
 }
@@ -99,12 +100,13 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
                         struct weft_ofi_rail_card *card, struct weft_error *error)
 {
     struct fi_info *info = nic->info;
+    struct weft_ofi_bulk_sizes sizes = weft_ofi_provider_bulk_sizes(nic->provider);
     *rail = (struct weft_ofi_rail){
         .provider = nic->provider,
         .inject_size = info->tx_attr->inject_size,
         .frame_capacity = weft_min(nic->provider->frame_size, info->ep_attr->max_msg_size),
-        .chunk_limit =
-            weft_min(weft_ofi_provider_chunk_size(nic->provider), info->ep_attr->max_msg_size),
+        .chunk_limit = weft_min(sizes.chunk, info->ep_attr->max_msg_size),
+        .trailer_limit = weft_min(sizes.trailer, info->ep_attr->max_msg_size),
         .registers_buffers = (info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
         .binds_registrations = (info->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0,
         /* Half of the provider's room stays free for chunks. */

@@ -17,6 +17,7 @@ struct weft_ofi_rail {
     size_t inject_size;
     size_t frame_capacity;
     size_t chunk_limit;
+    size_t trailer_limit;
     bool takes_loans; /* a long frame may come from two places, neither registered */
     bool registers_buffers;
     bool binds_registrations;

@@ -45,6 +45,9 @@ void weft_ofi_repost_receives(struct weft_ofi_lane *lane)
 {
     WEFT_LIST_FOR_EACH (entry, &lane->spent) {
         struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(entry);
+        if (WEFT_UNLIKELY(buffer->trailer_due != 0) && !weft_ofi_trailer_expect(buffer)) {
+            continue;
+        }
         if (WEFT_LIKELY(buffer->rail != NULL)) {
             repost(lane, buffer);
         } else {
@@ -98,11 +101,16 @@ static WEFT_OUT_OF_LINE void take_signal(struct weft_ofi_path *path,
     }
 }
 
-static uint32_t sequence_of(struct weft_list *entry)
+static struct weft_ofi_frame header_of(const struct weft_ofi_buffer *buffer)
 {
     struct weft_ofi_frame frame;
-    memcpy(&frame, weft_ofi_buffer_at(entry)->bytes, sizeof(frame));
-    return frame.sequence;
+    memcpy(&frame, buffer->bytes, sizeof(frame));
+    return frame;
+}
+
+static uint32_t sequence_of(struct weft_list *entry)
+{
+    return header_of(weft_ofi_buffer_at(entry)).sequence;
 }
 
 /* As a copy: the frame that it overtook may need its buffer to arrive in. */
@@ -127,23 +135,28 @@ static WEFT_OUT_OF_LINE void keep_early(const struct weft_ofi_buffer *buffer, ui
     }
 }
 
-static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
+static void count_arrival(struct weft_ofi_lane *lane, struct weft_ofi_path *path)
 {
-    struct weft_ofi_path *path = buffer->operation.path;
     path->received++;
     path->link->expected_sequence++;
     path->rail->busy_until = lane->now + BUSY_TIME;
     lane->usual_rail = path->rail;
+}
+
+static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
+{
+    count_arrival(lane, buffer->operation.path);
     weft_list_remove(&buffer->operation.entry);
+    buffer->trailer_due = header_of(buffer).trailer;
     lane->reading = buffer;
     lane->reader = (struct weft_ofi_reader){buffer->bytes + sizeof(struct weft_ofi_frame),
                                             buffer->bytes + buffer->length};
 }
 
-static void finish_reading(struct weft_ofi_lane *lane)
+static void finish_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
-    struct weft_ofi_link *link = lane->reading->operation.path->link;
-    weft_list_append(&lane->spent, &lane->reading->operation.entry);
+    struct weft_ofi_link *link = buffer->operation.path->link;
+    weft_ofi_move_to(&lane->spent, &buffer->operation.entry);
     lane->reading = NULL;
     if (WEFT_UNLIKELY(!weft_list_is_empty(&link->early)) &&
         sequence_of(link->early.next) == link->expected_sequence) {
@@ -221,9 +234,22 @@ static int read_records(struct weft_ofi_lane *lane, struct weft_event *events, i
     }
     lane->reader = reader;
     if (reader.next == reader.end) {
-        finish_reading(lane);
+        finish_reading(lane, lane->reading);
     }
     return count;
+}
+
+/* Its receive was posted only when its turn had come, so it is never early. */
+static WEFT_OUT_OF_LINE struct weft_event read_trailer(struct weft_ofi_lane *lane,
+                                                       struct weft_ofi_buffer *trailer)
+{
+    struct weft_ofi_path *path = trailer->operation.path;
+    count_arrival(lane, path);
+    finish_reading(lane, trailer);
+    return (struct weft_event){.kind = WEFT_EVENT_TRAILER,
+                               .length = (uint32_t)trailer->length,
+                               .link = &path->link->base,
+                               .payload = trailer->loan.bytes};
 }
 
 int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events, int capacity)
@@ -232,10 +258,16 @@ int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events
     while (count < capacity && !lane->has_failed) {
         if (lane->reading != NULL) {
             count += read_records(lane, events + count, capacity - count);
-        } else if (!weft_list_is_empty(&lane->arrivals)) {
-            admit(lane, weft_ofi_buffer_at(lane->arrivals.next));
-        } else {
+            continue;
+        }
+        if (weft_list_is_empty(&lane->arrivals)) {
             break;
+        }
+        struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->arrivals.next);
+        if (WEFT_LIKELY(buffer->operation.kind == WEFT_OFI_RECEIVE_FRAME)) {
+            admit(lane, buffer);
+        } else {
+            events[count++] = read_trailer(lane, buffer);
         }
     }
     return count;

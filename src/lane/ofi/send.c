@@ -238,8 +238,15 @@ size_t weft_ofi_room_in_burst(struct weft_link *base)
 void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
                    struct weft_loan loan)
 {
-    weft_ofi_link_of(base)->last->loan = loan;
+    struct weft_ofi_link *link = weft_ofi_link_of(base);
+    link->last->loan = loan;
     weft_ofi_commit(base, header, written + loan.length, WEFT_SEND_NOW);
+    if (loan.trailer != 0 && add_frame(link)) {
+        link->last->length = loan.trailer;
+        link->last->loan = (struct weft_loan){(const char *)loan.bytes + loan.length, loan.trailer,
+                                              loan.lender, 0};
+        weft_ofi_post_queue(link);
+    }
 }
 
 WEFT_FLAT bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,

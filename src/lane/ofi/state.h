@@ -25,6 +25,7 @@
 
 enum weft_ofi_operation_kind {
     WEFT_OFI_RECEIVE_FRAME,
+    WEFT_OFI_RECEIVE_TRAILER,
     WEFT_OFI_SEND_RECORDS,
     WEFT_OFI_SEND_SIGNAL,
     WEFT_OFI_SEND_CHUNK,
@@ -39,13 +40,15 @@ struct weft_ofi_operation {
     struct weft_ofi_path *path;
 };
 
-/* Holds one frame. */
+/* Holds one frame, or stands for a trailer. */
 struct weft_ofi_buffer {
     struct weft_ofi_operation operation;
-    struct weft_ofi_rail *rail; /* that it receives on; NULL in a copy of an early frame */
+    struct weft_ofi_rail *rail; /* that it receives on; NULL if it is used only once */
     size_t length;
-    struct weft_loan
-        loan; /* the frame's last bytes, if its length is not 0; `length` counts them */
+    /* A frame's last bytes, if its length is not 0, or all of a trailer. `length` counts them. A
+     * trailer that is received sets only `bytes`, to where it lands. */
+    struct weft_loan loan;
+    size_t trailer_due; /* announced by this frame, and still to have its receive posted */
     struct fid_mr *registrations[WEFT_MAX_RAILS];
     alignas(WEFT_CACHE_LINE) char bytes[];
 };
@@ -256,6 +259,12 @@ static inline struct weft_ofi_chunk *weft_ofi_chunk_at(struct weft_list *entry)
     return WEFT_CONTAINER(entry, struct weft_ofi_chunk, operation.entry);
 }
 
+/* Of a buffer for sending. */
+static inline bool weft_ofi_is_trailer(const struct weft_ofi_buffer *buffer)
+{
+    return buffer->loan.length == buffer->length;
+}
+
 static inline void weft_ofi_move_to(struct weft_list *head, struct weft_list *entry)
 {
     weft_list_remove(entry);
@@ -343,11 +352,17 @@ bool weft_ofi_create_receives(struct weft_ofi_lane *lane, struct weft_ofi_rail *
 void weft_ofi_repost_receives(struct weft_ofi_lane *lane);
 int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events, int capacity);
 
+/* trailer.c */
+ssize_t weft_ofi_trailer_send(struct weft_ofi_path *path, struct weft_ofi_buffer *trailer);
+/* Posts the receive for the trailer of a frame that has been released. False means: try later. */
+bool weft_ofi_trailer_expect(struct weft_ofi_buffer *frame);
+
 /* poll.c */
 int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, int capacity, bool *worked);
 enum weft_sleep_verdict weft_ofi_prepare_sleep(struct weft_lane *base, struct weft_sleep *sleep);
 
 /* bulk.c */
+uint64_t weft_ofi_make_tag(uint64_t seed, uint64_t number);
 bool weft_ofi_offer(struct weft_link *base, struct weft_transfer *transfer,
                     struct weft_ticket *ticket);
 void weft_ofi_withdraw(struct weft_link *base, struct weft_transfer *transfer);

@@ -57,20 +57,30 @@ def choose_jobs(options: Namespace) -> list[Job]:
     return [job for job in jobs if job.suite != "osu"]
 
 
+def tcp_setting(name: str) -> str:
+    return Path(f"/proc/sys/net/ipv4/tcp_{name}").read_text(encoding="utf-8").strip()
+
+
 def make_runner(options: Namespace) -> Runner:
     allowed = os.sched_getaffinity(0)
     if not allowed.issuperset(options.cores):
         raise BenchError(f"--cores must be among {','.join(map(str, sorted(allowed)))}")
-    return Runner(Launcher(options.cores), options.build.resolve() / "bench", options.sample_ms,
-                  options.osu, options.show_commands)
+    if options.congestion:
+        algorithms = tcp_setting("allowed_congestion_control")
+        if options.congestion not in algorithms.split():
+            raise BenchError(f"--congestion must be one of: {algorithms}")
+    return Runner(Launcher(options.cores, congestion=options.congestion),
+                  options.build.resolve() / "bench", options.sample_ms, options.osu,
+                  options.show_commands)
 
 
-def describe_machine(cores: tuple[int, ...]) -> dict[str, str]:
+def describe_machine(cores: tuple[int, ...], congestion: str) -> dict[str, str]:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return {
         "Date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         "Machine": f"{model[1] if model else platform.machine()}, {len(cores)} of "
                    f"{os.cpu_count()} cores, Linux {platform.release()}",
+        "TCP congestion control": congestion or tcp_setting("congestion_control"),
         "Command": f"`{shlex.join(['bench', *sys.argv[1:]])}`",
     }
 
@@ -96,7 +106,7 @@ def measure(options: Namespace, output: Path) -> Results:
         raise BenchError("namespaces are not allowed here, so only --demo can run; "
                          "run as root or enable unprivileged user namespaces")
     output.mkdir(parents=True, exist_ok=True)
-    runner.results.machine = describe_machine(options.cores)
+    runner.results.machine = describe_machine(options.cores, options.congestion)
     try:
         runner.run(plan)
     finally:

@@ -41,6 +41,7 @@ def test_hosts_allowed() -> bool:
 class Launcher:
     cores: tuple[int, ...]
     use_test_hosts: bool = True
+    congestion: str = ""  # TCP's congestion control, if not the machine's.
 
     def is_crowded(self, setup: Setup) -> bool:
         return setup.ranks * max(setup.threads, 1) > len(self.cores)
@@ -53,7 +54,7 @@ class Launcher:
         if not self.use_test_hosts:
             return ["timeout", str(JOB_SECONDS), *command]
         return [str(TEST_HOSTS), "--hosts", str(setup.hosts), "--links", setup.links,
-                "--timeout", str(JOB_SECONDS), *command]
+                "--congestion", self.congestion, "--timeout", str(JOB_SECONDS), *command]
 
     def _options(self, peer: Peer, setup: Setup) -> list[str]:
         slots = setup.ranks // setup.hosts

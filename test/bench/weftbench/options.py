@@ -65,6 +65,8 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
     add("--sample-ms", type=number(1, 1000), default=8, help="a sample's length (default 8)")
     add("--cores", type=list_of(number(0, 4095)),
         default=tuple(sorted(os.sched_getaffinity(0))[:2]), help="default: the first two")
+    add("--congestion", type=lambda text: text.strip().lower(), default="", metavar="NAME",
+        help="TCP's congestion control, such as reno (default: the machine's)")
 
 
 def add_weft_options(parser: argparse.ArgumentParser) -> None:

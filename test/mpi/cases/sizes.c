@@ -60,6 +60,15 @@ TEST_CASE(between_powers_of_two, 1, ANY_MPI)
         transfer_both_ways(size + 1);
 }
 
+/* TCP's frames and trailers are multiples of 122 KiB less a header, or 1 MiB more. */
+TEST_CASE(around_the_end_of_a_trailer, 1, ANY_MPI)
+{
+    const size_t ends[] = {139 * KIB + 300, 366 * KIB, 1146 * KIB};
+    for (int i = 0; i < COUNT_OF(ends); i++)
+        for (size_t size = ends[i] - 256; size <= ends[i] + 64; size += 32)
+            transfer_both_ways(size);
+}
+
 TEST_CASE(shorter_than_the_buffer, 1, ANY_MPI)
 {
     for (int i = 0; i < TYPICAL_SIZE_COUNT; i++)

@@ -51,6 +51,24 @@ TEST_CASE(stream, 2, STARTS_JOB)
     }
 }
 
+/* Each is a frame, its trailer and the receiver's answer, once the link's credit has grown. */
+TEST_CASE(long_messages_take_few_writes, 2, STARTS_JOB)
+{
+    const size_t size = 900 * KIB;
+    const unsigned rounds = 50;
+    unsigned long long before = 0;
+    for (unsigned round = 0; round < 2 * rounds; round++) {
+        if (round == rounds)
+            before = read_counter("rail_messages_sent");
+        if (job.rank == 0)
+            send_pattern(size, round, job.last, 0);
+        receive_pattern(size, round, job.previous, 0);
+        if (job.rank != 0)
+            send_pattern(size, round, 0, 0);
+    }
+    CHECK(read_counter("rail_messages_sent") - before <= 5ULL * rounds);
+}
+
 /* The test refuses connections to the last rank from before "sending" until after "others". */
 TEST_CASE(refused_at_first, 2, STARTS_JOB)
 {

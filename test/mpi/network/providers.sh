@@ -16,6 +16,15 @@ check shm carries ofi_loopback shm shm "${CORE_CASES[@]}"
 check net_in_capitals --hosts 2 carries two_hosts NET 'net|tcp' modes.standard
 check rxm_on_loopback carries ofi_loopback RXM 'tcp;ofi_rxm' modes.standard
 
+check long_writes --hosts 2 --congestion reno pair_job long_messages_take_few_writes
+
+# If the machine's default is BBR, host0 sends shorter chunks than host1 would ask for.
+unlike_congestion_control() {
+    on host1 tee /proc/sys/net/ipv4/tcp_congestion_control <<<reno
+    run_cases two_hosts sizes.between_powers_of_two sizes.many_large_in_flight
+}
+check unlike_congestion_control --hosts 2 unlike_congestion_control
+
 excluded_gives_way() {
     pair_job provider_exclude=net,tcp verbose=1 exchange
     expect_text out 'ofi \(sockets on rail0' 2

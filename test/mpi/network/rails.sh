@@ -26,6 +26,7 @@ check at_the_threshold --hosts 2 --links 200mbit,200mbit shares $((1 << 20)) 38 
 check at_a_low_threshold --hosts 2 --links 200mbit,200mbit shares $((48 << 10)) 30 80 multi_rail_threshold=48k
 check three_and_one --hosts 2 --links 300mbit,100mbit shares $((1 << 20)) 63 85
 check one_and_three --hosts 2 --links 100mbit,300mbit shares $((1 << 20)) 15 37
+check three_and_one_unpaced --hosts 2 --congestion reno --links 300mbit,100mbit shares $((1 << 20)) 63 85
 check two_one_and_one --hosts 2 --links 200mbit,100mbit,100mbit shares $((1 << 20)) 38 62
 
 # very_slow RAIL SIZE: an even share would take it ten seconds.
