@@ -3,7 +3,7 @@
  *
  * A broken TCP connection is made again in silence, without what it held. So every frame says how
  * much its sender has received on that path, and a sender that hears nothing of what it sent asks.
- * An answer that falls short proves loss. No answer proves nothing, since the peer may be
+ * An answer that stays short proves loss. No answer proves nothing, since the peer may be
  * computing: a knock settles that. */
 #include <errno.h>
 
@@ -55,7 +55,12 @@ void weft_ofi_take_pong(struct weft_ofi_path *path, uint32_t serial)
     }
     if (!weft_ofi_is_before(path->confirmed, health->ping_mark)) {
         health->strikes = 0;
-    } else if (++health->strikes == STRIKES_FOR_LOSS) {
+        return;
+    }
+    /* A PING can overtake trailers that the provider keeps, but then the next answer shows more. */
+    health->strikes = path->confirmed == health->struck_at ? health->strikes + 1 : 1;
+    health->struck_at = path->confirmed;
+    if (health->strikes == STRIKES_FOR_LOSS) {
         weft_ofi_fail_for_loss(path, "messages that were sent never arrived");
     }
 }

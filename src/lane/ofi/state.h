@@ -102,6 +102,7 @@ struct weft_ofi_health {
     uint32_t ping_serial;
     uint32_t ping_mark; /* what had surely left before that PING */
     int strikes;        /* PONGs in a row that fell short of their mark */
+    uint32_t struck_at; /* the count that all of those gave */
     int knock;          /* a socket, or -1 */
 };
 

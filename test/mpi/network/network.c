@@ -128,6 +128,28 @@ TEST_CASE(peers_compute, 3, STARTS_JOB)
     receive_pattern(MIB, job.rank == 1 ? 1 : 3, 0, 0);
 }
 
+/* Rank 0 looks so seldom that its senders ask again and again how much has arrived. */
+TEST_CASE(receiver_lags_behind, 3, STARTS_JOB)
+{
+    enum {
+        COUNT = 200
+    };
+    const size_t size = 150 * KIB;
+    if (job.rank != 0) {
+        for (int number = 0; number < COUNT; number++)
+            send_pattern(size, number, 0, 0);
+    }
+    for (int number = 0; number < COUNT && job.rank == 0; number++) {
+        for (int sender = 1; sender < job.size; sender++) {
+            struct operation receive = start_receive(size, number, sender, 0);
+            for (int done = 0; !done; sleep_seconds(0.008))
+                MPI_Request_get_status(receive.request, &done, MPI_STATUS_IGNORE);
+            finish(&receive);
+        }
+    }
+    MPI_Barrier(job.comm);
+}
+
 /* With no helper, rank 1 is as good as stopped, for longer than open operations are waited for. */
 TEST_CASE(sender_ends_long_before_its_receiver_looks, 2, ENDS_JOB)
 {
