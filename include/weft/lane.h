@@ -171,7 +171,7 @@ struct weft_lane {
     size_t eager_limit;   /* larger messages wait for their receive */
     size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
     /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
-     * most eager_limit. */
+     * most eager_limit. A packet and its trailer replace it in turn, if credit allows. */
     size_t lone_head_start;
     size_t trailer_limit; /* 0 in a lane that has no trailers */
     /* Payloads from these lengths are worth lending, and cutting to `room_in_burst` or lending
