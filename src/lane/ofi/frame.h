@@ -45,7 +45,7 @@ struct weft_ofi_frame {
     uint32_t received; /* RECORDS, PROBEs and chunks that the sender has had on this path */
     uint16_t kind;
     uint16_t rail;    /* that it left from */
-    uint32_t trailer; /* the length of the one that follows, or 0 */
+    uint32_t trailer; /* the length of the one that follows, or in a PONG is awaited; or 0 */
 };
 
 enum weft_ofi_record_kind {

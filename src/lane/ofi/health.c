@@ -42,7 +42,7 @@ void weft_ofi_watch_for_confirmation(struct weft_ofi_link *link)
     }
 }
 
-void weft_ofi_take_pong(struct weft_ofi_path *path, uint32_t serial)
+void weft_ofi_take_pong(struct weft_ofi_path *path, const struct weft_ofi_frame *pong)
 {
     struct weft_ofi_link *link = path->link;
     struct weft_ofi_health *health = &path->health;
@@ -50,7 +50,8 @@ void weft_ofi_take_pong(struct weft_ofi_path *path, uint32_t serial)
         weft_ofi_activate(link);
     }
     /* Frames count only once they are in order, so one that is late elsewhere holds these up. */
-    if (serial != health->ping_serial || (link->former_path != NULL && path == link->packet_path)) {
+    if (pong->sequence != health->ping_serial ||
+        (link->former_path != NULL && path == link->packet_path)) {
         return;
     }
     if (!weft_ofi_is_before(path->confirmed, health->ping_mark)) {
@@ -58,7 +59,8 @@ void weft_ofi_take_pong(struct weft_ofi_path *path, uint32_t serial)
         return;
     }
     /* A PING can overtake trailers that the provider keeps, but then the next answer shows more. */
-    health->strikes = path->confirmed == health->struck_at ? health->strikes + 1 : 1;
+    bool is_catching_up = pong->trailer != 0 && path->confirmed != health->struck_at;
+    health->strikes = is_catching_up ? 1 : health->strikes + 1;
     health->struck_at = path->confirmed;
     if (health->strikes == STRIKES_FOR_LOSS) {
         weft_ofi_fail_for_loss(path, "messages that were sent never arrived");

@@ -204,13 +204,14 @@ bool weft_ofi_path_post_frame(struct weft_ofi_path *path, struct weft_ofi_buffer
                               enum weft_ofi_frame_kind kind, uint32_t sequence)
 {
     const struct weft_ofi_lane *lane = path->link->lane;
+    size_t trailer = kind == WEFT_OFI_PONG ? path->link->expected_trailer : buffer->loan.trailer;
     struct weft_ofi_frame frame = {.secret = path->link->secret,
                                    .sender = lane->setup.name,
                                    .sequence = sequence,
                                    .received = path->received,
                                    .kind = (uint16_t)kind,
                                    .rail = (uint16_t)path->rail->index,
-                                   .trailer = (uint32_t)buffer->loan.trailer};
+                                   .trailer = (uint32_t)trailer};
     memcpy(buffer->bytes, &frame, sizeof(frame));
     if (buffer->length <= path->rail->inject_size && buffer->loan.length == 0 && lane->has_helper &&
         path->sends_in_flight == 0 && path->injects_in_a_row < MOST_INJECTS_IN_A_ROW) {

@@ -92,7 +92,7 @@ static WEFT_OUT_OF_LINE void take_signal(struct weft_ofi_path *path,
         path->pong_serial = frame->sequence;
         weft_ofi_path_signal(path, WEFT_OFI_PONG);
     } else if (frame->kind == WEFT_OFI_PONG) {
-        weft_ofi_take_pong(path, frame->sequence);
+        weft_ofi_take_pong(path, frame);
     } else if (frame->kind == WEFT_OFI_PROBE) {
         path->received++;
         weft_ofi_take_probe(path, frame->sequence);
@@ -135,19 +135,21 @@ static WEFT_OUT_OF_LINE void keep_early(const struct weft_ofi_buffer *buffer, ui
     }
 }
 
-static void count_arrival(struct weft_ofi_lane *lane, struct weft_ofi_path *path)
+static void count_arrival(struct weft_ofi_lane *lane, struct weft_ofi_path *path, uint32_t trailer)
 {
     path->received++;
     path->link->expected_sequence++;
+    path->link->expected_trailer = trailer;
     path->rail->busy_until = lane->now + BUSY_TIME;
     lane->usual_rail = path->rail;
 }
 
 static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
-    count_arrival(lane, buffer->operation.path);
+    uint32_t trailer = header_of(buffer).trailer;
+    count_arrival(lane, buffer->operation.path, trailer);
     weft_list_remove(&buffer->operation.entry);
-    buffer->trailer_due = header_of(buffer).trailer;
+    buffer->trailer_due = trailer;
     lane->reading = buffer;
     lane->reader = (struct weft_ofi_reader){buffer->bytes + sizeof(struct weft_ofi_frame),
                                             buffer->bytes + buffer->length};
@@ -244,7 +246,7 @@ static WEFT_OUT_OF_LINE struct weft_event read_trailer(struct weft_ofi_lane *lan
                                                        struct weft_ofi_buffer *trailer)
 {
     struct weft_ofi_path *path = trailer->operation.path;
-    count_arrival(lane, path);
+    count_arrival(lane, path, 0);
     finish_reading(lane, trailer);
     return (struct weft_event){.kind = WEFT_EVENT_TRAILER,
                                .length = (uint32_t)trailer->length,

@@ -102,7 +102,7 @@ struct weft_ofi_health {
     uint32_t ping_serial;
     uint32_t ping_mark; /* what had surely left before that PING */
     int strikes;        /* PONGs in a row that fell short of their mark */
-    uint32_t struck_at; /* the count that all of those gave */
+    uint32_t struck_at; /* the count that the last of those gave */
     int knock;          /* a socket, or -1 */
 };
 
@@ -162,8 +162,9 @@ struct weft_ofi_link {
     uint64_t long_runs;    /* in a row */
 
     uint32_t expected_sequence;
-    struct weft_list early;   /* frames that overtook one, in order */
-    struct weft_list fetches; /* with bytes still to pull */
+    uint32_t expected_trailer; /* its length, if that is what comes next */
+    struct weft_list early;    /* frames that overtook one, in order */
+    struct weft_list fetches;  /* with bytes still to pull */
     int open_fetches;
 
     struct weft_ofi_path *preferred;   /* as the packet path */
@@ -396,7 +397,7 @@ uint64_t weft_ofi_measure_review(struct weft_ofi_link *link);
 void weft_ofi_watch(struct weft_ofi_link *link, uint64_t deadline);
 void weft_ofi_watch_for_confirmation(struct weft_ofi_link *link);
 void weft_ofi_review(struct weft_ofi_lane *lane);
-void weft_ofi_take_pong(struct weft_ofi_path *path, uint32_t serial);
+void weft_ofi_take_pong(struct weft_ofi_path *path, const struct weft_ofi_frame *pong);
 void weft_ofi_warn_of_unanswered_paths(struct weft_ofi_link *link);
 
 /* goodbye.c */
