@@ -107,11 +107,17 @@ static struct weft_ofi_chunk *create_probe(struct weft_ofi_path *path,
                                   .tag = weft_ofi_make_tag(seed, sender_rail << 32 | number)});
 }
 
+static void note_streaming(struct weft_ofi_rail *rail)
+{
+    rail->is_streaming = rail->provider->medium == WEFT_OFI_TCP;
+}
+
 WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
 {
     struct weft_ofi_path *path = chunk->operation.path;
     struct weft_ofi_link *link = path->link;
     if (chunk->operation.kind == WEFT_OFI_RECEIVE_CHUNK) {
+        note_streaming(path->rail);
         path->received++;
         path->health.silence = 0;
         path->health.knocks_answered = 0;
@@ -255,6 +261,7 @@ static bool post_receive(struct weft_ofi_chunk *chunk)
     if (result == 0) {
         weft_list_append(&rail->posted, &chunk->operation.entry);
         rail->chunks_expected++;
+        note_streaming(rail);
         weft_flow_request(&path->flow, chunk->length,
                           path->link->measuring.inbound != NULL ? weft_clock_now() : 0);
         return true;

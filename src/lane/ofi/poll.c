@@ -3,6 +3,9 @@
 
 /* Reading a queue costs a system call, so a rail that expects nothing is read only this often. */
 #define IDLE_RAIL_INTERVAL (200 * WEFT_MICROSECOND)
+/* A reader that takes each TCP segment as it comes contends with the kernel for the socket, and has
+ * more acknowledged. Letting a few gather makes long messages a tenth quicker. */
+#define STREAMING_INTERVAL (20 * WEFT_MICROSECOND)
 /* Nothing signals that a provider has room for receives again. */
 #define REPOST_INTERVAL WEFT_MILLISECOND
 #define LINGERING_LOOKS 4
@@ -15,6 +18,10 @@ static bool has_events_left(const struct weft_ofi_lane *lane)
 
 static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail *rail)
 {
+    /* The end of the last chunk is what somebody waits for. */
+    if (WEFT_UNLIKELY(rail->chunks_expected > 1) && rail->is_streaming) {
+        return lane->now - rail->polled_at >= STREAMING_INTERVAL;
+    }
     return rail == lane->usual_rail || rail->sends_in_flight != 0 || rail->chunks_expected != 0 ||
            lane->now < rail->busy_until || lane->now - rail->polled_at >= IDLE_RAIL_INTERVAL;
 }

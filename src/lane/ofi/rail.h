@@ -39,6 +39,7 @@ struct weft_ofi_rail {
     int chunks_expected;
     uint64_t busy_until; /* after which it is polled only now and then */
     uint64_t polled_at;
+    bool is_streaming; /* over TCP, with no frame since a chunk was last asked for or came */
     bool was_left_out; /* and the user has been told */
 };
 

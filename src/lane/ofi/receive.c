@@ -148,6 +148,7 @@ static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *bu
 {
     uint32_t trailer = header_of(buffer).trailer;
     count_arrival(lane, buffer->operation.path, trailer);
+    buffer->operation.path->rail->is_streaming = false;
     weft_list_remove(&buffer->operation.entry);
     buffer->trailer_due = trailer;
     lane->reading = buffer;
