@@ -49,6 +49,7 @@ struct weft_sleepers {
 struct weft_crowding {
     _Atomic unsigned yields_left; /* above zero while they want it */
     _Atomic unsigned lost_slices; /* a bit for each recent yield */
+    _Atomic unsigned activity;    /* the driver's, at the last of those */
     _Atomic uint64_t no_yield_before;
     _Atomic unsigned hope;
     _Atomic unsigned waits;

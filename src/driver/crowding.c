@@ -58,8 +58,20 @@ static long context_switches(void)
     return usage.ru_nivcsw;
 }
 
-void weft_yield(struct weft_crowding *crowding, uint64_t now)
+/* If nothing came while the last yield lasted, it delayed nothing. So it is beside a rank that
+ * computes alone, and doing without yields would only slow what the two do next. */
+static void pardon_last_yield_if_idle(struct weft_crowding *crowding, unsigned activity)
 {
+    if (activity == weft_hint_read(&crowding->activity)) {
+        set(&crowding->lost_slices, weft_hint_read(&crowding->lost_slices) & ~1U);
+    }
+    set(&crowding->activity, activity);
+}
+
+void weft_yield(struct weft_driver *driver, uint64_t now)
+{
+    struct weft_crowding *crowding = &driver->crowding;
+    pardon_last_yield_if_idle(crowding, weft_driver_activity(driver));
     unsigned left = weft_hint_read(&crowding->yields_left);
     long before = left <= COUNTED_YIELDS ? context_switches() : 0;
     sched_yield();

@@ -21,7 +21,7 @@ bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked);
 /* crowding.c */
 bool weft_is_crowded(struct weft_crowding *crowding);
 bool weft_shuns_yields(struct weft_crowding *crowding, uint64_t now);
-void weft_yield(struct weft_crowding *crowding, uint64_t now);
+void weft_yield(struct weft_driver *driver, uint64_t now);
 /* Yields with no look at the clock, unless a look is due. */
 bool weft_try_plain_yield(struct weft_crowding *crowding);
 bool weft_is_worth_hoping(struct weft_crowding *crowding);

@@ -48,7 +48,7 @@ bool weft_driver_poll(struct weft_driver *driver)
         (weft_is_crowded(&driver->crowding) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
         empty_polls = 0;
         if (driver->setup.settings->wait_mode != WEFT_WAIT_SPIN) {
-            weft_yield(&driver->crowding, weft_clock_now());
+            weft_yield(driver, weft_clock_now());
         }
     }
     atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
@@ -122,7 +122,7 @@ static void rest(struct wait *wait, uint64_t now)
     }
     if (!shuns_yields && (weft_is_crowded(crowding) || now - wait->last_yield >= YIELD_INTERVAL)) {
         wait->last_yield = now;
-        weft_yield(crowding, now);
+        weft_yield(wait->driver, now);
     }
 }
 

@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "driven_rank.h"
+#include "driver/internal.h"
 #include "random.h"
 #include "unit.h"
 
@@ -300,9 +301,24 @@ START_TEST(callbacks_run_outside_the_lock_and_within_the_event_count)
 }
 END_TEST
 
+START_TEST(long_yields_are_shunned_only_if_they_kept_something_waiting)
+{
+    for (int has_traffic = 0; has_traffic < 2; has_traffic++) {
+        struct weft_driver driver = {0};
+        uint64_t long_ago = weft_clock_now() - 5 * WEFT_MILLISECOND;
+        for (int yields = 0; yields < 8; yields++) {
+            weft_yield(&driver, long_ago);
+            driver.activity += (unsigned)has_traffic;
+        }
+        ck_assert(weft_shuns_yields(&driver.crowding, long_ago) == has_traffic);
+    }
+}
+END_TEST
+
 UNIT_SUITE("driver", a_lone_thread_sleeps_through_no_packet, threads_exchange_messages_side_by_side,
            claims_cancels_and_receives_take_each_message_once,
            sleepers_are_woken_by_a_self_send_a_cancel_or_the_peer,
            the_helper_moves_data_for_a_rank_that_computes,
            callbacks_run_while_the_lock_is_always_contended,
-           callbacks_run_outside_the_lock_and_within_the_event_count)
+           callbacks_run_outside_the_lock_and_within_the_event_count,
+           long_yields_are_shunned_only_if_they_kept_something_waiting)
