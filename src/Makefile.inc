@@ -27,13 +27,17 @@ policy_sources = \
 proto_sources = \
     src/proto/card.c \
     src/proto/credit.c \
+    src/proto/drain.c \
     src/proto/engine.c \
     src/proto/event.c \
     src/proto/failure.c \
     src/proto/message.c \
+    src/proto/overdraft.c \
     src/proto/peer.c \
     src/proto/piece.c \
+    src/proto/prefetch.c \
     src/proto/progress.c \
+    src/proto/protocol.c \
     src/proto/receive.c \
     src/proto/reply.c \
     src/proto/report.c \
@@ -52,6 +56,7 @@ driver_sources = \
     src/driver/wait.c
 
 shm_sources = \
+    src/lane/shm/attach.c \
     src/lane/shm/baton.h \
     src/lane/shm/board.h \
     src/lane/shm/bulk.c \
@@ -116,6 +121,8 @@ ofi_sources = \
     src/lane/ofi/state.h
 
 mtl_sources = \
+    src/mtl/abort_hook.c \
+    src/mtl/abort_hook.h \
     src/mtl/assignments.c \
     src/mtl/assignments.h \
     src/mtl/buffered.c \
@@ -129,6 +136,7 @@ mtl_sources = \
     src/mtl/direct.c \
     src/mtl/directory.c \
     src/mtl/entries.c \
+    src/mtl/exit.c \
     src/mtl/lanes.c \
     src/mtl/module.c \
     src/mtl/module.h \

@@ -2,8 +2,8 @@
  * and the helper thread.
  *
  * Engine calls go between weft_driver_enter and weft_driver_leave. A program with one thread and no
- * network takes no lock and has no helper. Callbacks run only on the program's threads, outside the
- * lock, and may call the driver again. */
+ * network takes the lock, and has a helper, only while the engine has a backlog. Callbacks run only
+ * on the program's threads, outside the lock, and may call the driver again. */
 #ifndef WEFT_DRIVER_H
 #define WEFT_DRIVER_H
 
@@ -25,7 +25,10 @@ struct weft_driver_setup {
 };
 
 struct weft_helper {
+    bool is_allowed;
     bool running;
+    bool serves_network;
+    bool is_on_duty; /* it may use the engine: always with a network, otherwise during a backlog */
     bool is_ticking; /* it will look at the engine soon without being told */
     atomic_bool deadline_armed;
     atomic_bool stopping;
@@ -51,6 +54,9 @@ struct weft_crowding {
     _Atomic unsigned lost_slices; /* a bit for each recent yield */
     _Atomic unsigned activity;    /* the driver's, at the last of those */
     _Atomic uint64_t no_yield_before;
+    _Atomic uint64_t looked_at;      /* when a spinning thread last thought of yielding */
+    _Atomic unsigned spin_activity;  /* the driver's, at that time */
+    _Atomic unsigned fruitless_spin; /* time spent spinning since that changed */
     _Atomic unsigned hope;
     _Atomic unsigned waits;
     _Atomic pthread_t first_waiter;
@@ -87,16 +93,20 @@ static inline void weft_hint_bump(_Atomic unsigned *hint)
 
 bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
                        struct weft_error *error);
-/* For an engine with a network lane, before that lane has a peer. Call it outside the lock. */
-bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error);
+/* Puts the helper on duty for good, before a network lane has a peer. Call it outside the lock. */
+bool weft_driver_serve_network(struct weft_driver *driver, struct weft_error *error);
 /* Makes it `multithreaded` from now on. Call it outside the lock, while only one thread uses it. */
 void weft_driver_admit_threads(struct weft_driver *driver);
+/* For a process that may be about to die, from any thread: waits, for a limited time, until the
+ * sends that have ended are with their receivers. The driver can go on afterwards. */
+void weft_driver_confirm(struct weft_driver *driver);
 /* Ends the helper and drains the engine, for a limited time. It runs no callback: Open MPI has by
  * then destroyed what requests refer to, however many of them hold it. */
 void weft_driver_stop(struct weft_driver *driver);
 
 void weft_driver_lock(struct weft_driver *driver);
 void weft_driver_unlock(struct weft_driver *driver, bool changed);
+void weft_driver_call_helper(struct weft_driver *driver);
 
 static inline void weft_driver_enter(struct weft_driver *driver)
 {
@@ -110,6 +120,8 @@ static inline void weft_driver_leave(struct weft_driver *driver)
 {
     if (driver->locking) {
         weft_driver_unlock(driver, true);
+    } else if (WEFT_UNLIKELY(weft_engine_has_backlog(driver->engine))) {
+        weft_driver_call_helper(driver);
     }
 }
 
@@ -122,14 +134,14 @@ static inline void weft_driver_leave_unchanged(struct weft_driver *driver)
 }
 
 /* weft_engine_peer, from outside the lock. It has the helper see a new connection through. */
-struct weft_peer *weft_driver_peer(struct weft_driver *driver, uint64_t name);
+struct weft_peer *weft_driver_peer(struct weft_driver *driver, const struct weft_listing *listing);
 
 /* Sends held packets. Call it wherever the program shows that its burst is over. */
 void weft_driver_flush_locked(struct weft_driver *driver);
 
 static inline void weft_driver_flush(struct weft_driver *driver)
 {
-    if (driver->helper.running) {
+    if (driver->helper.serves_network) {
         weft_driver_flush_locked(driver);
     }
 }
@@ -145,7 +157,7 @@ bool weft_driver_poll(struct weft_driver *driver);
 /* Only the callbacks of a progress call. */
 void weft_driver_complete(struct weft_driver *driver);
 
-/* Makes progress until every operation that a message to self has ended has had its callback.
+/* Runs callbacks until every operation that a message to self has ended has had its own.
  * What the helper has ended is left to progress calls, which take event_count at a time. */
 void weft_driver_settle(struct weft_driver *driver);
 

@@ -69,6 +69,7 @@ struct weft_send {
     bool blocking;
     /* The rest is the engine's. */
     enum weft_send_state state;
+    enum weft_packet_kind opening; /* 0 until its turn; then START, RTS, DEFERRED or CUT */
     struct weft_peer *peer;
     size_t sent;
     size_t pushed;
@@ -94,6 +95,7 @@ struct weft_receive {
     size_t arrived; /* through packets, bytes dropped by truncation included */
     size_t expected;
     bool fetching;
+    bool is_prefetch; /* the engine's own, for a message that has no receive yet */
     uint64_t handle;
     uint64_t send_handle;
     struct weft_transfer transfer;
@@ -110,24 +112,24 @@ struct weft_engine_setup {
     struct weft_counters *counters;
     uint64_t name;
     const char *label; /* copied */
-    /* Returns the card that a process published, for the engine to free, or NULL with `error`. Any
-     * thread that runs the engine may call it. */
-    void *(*fetch_card)(void *directory, uint64_t name, size_t *length, struct weft_error *error);
-    void *directory;
+    /* The process behind a source in the context that was opened for `owner`. */
+    uint64_t (*name_of)(void *owner, int32_t source);
 };
 
-/* Who makes a progress call. It decides how fast a starved sender is given an overdraft. */
-enum weft_caller {
-    WEFT_CALLER_POLLING,
-    WEFT_CALLER_BLOCKED,
-    WEFT_CALLER_SPINNING, /* blocked, and back within nanoseconds: a quiet network may be skipped */
-    WEFT_CALLER_HELPER
+/* What the name service says of a process. Nothing in it outlives the call. */
+struct weft_listing {
+    uint64_t name;
+    const void *card;
+    size_t card_length;
+    bool is_local;
+    const char *problem; /* if there is no card: why, and what to try */
 };
 
 /* Returns NULL when memory runs out. */
 struct weft_engine *weft_engine_create(const struct weft_engine_setup *setup);
 /* For weft_lane_setup. */
-struct weft_link *weft_engine_introduce(void *engine, uint64_t name);
+struct weft_link *weft_engine_introduce(void *engine, struct weft_lane *lane,
+                                        const struct weft_contact *contact);
 void *weft_engine_landing(const struct weft_link *link, size_t length);
 /* The engine owns the lane from now on. A pair of processes uses the first lane, in the order of
  * enum weft_lane_kind, that joins them. */
@@ -136,7 +138,11 @@ void weft_engine_add_lane(struct weft_engine *engine, struct weft_lane *lane);
  * only when its link is settled. */
 void weft_engine_rely_on_helper(struct weft_engine *engine);
 void weft_engine_describe(const struct weft_engine *engine, struct weft_card *card);
-/* Lifts credit. Call it between progress calls until it returns true, or for a limited time. */
+/* For a process that may be about to die. Call it between progress calls until it returns true, or
+ * for a limited time: the sends that have ended are then with their receivers. */
+bool weft_engine_confirm(struct weft_engine *engine);
+/* Declines all messages that have no receive. Call it between progress calls until it returns true,
+ * or for a limited time. */
 bool weft_engine_drain(struct weft_engine *engine);
 /* Whether operations, and not only lanes, keep it from being drained. */
 bool weft_engine_has_open_work(const struct weft_engine *engine);
@@ -145,12 +151,16 @@ void weft_engine_destroy(struct weft_engine *engine);
 /* The one call that any thread may make at any time. */
 bool weft_engine_has_failed(const struct weft_engine *engine);
 
-/* Finds or makes a peer, which lasts as long as the engine. NULL fails the engine. */
-struct weft_peer *weft_engine_peer(struct weft_engine *engine, uint64_t name);
+/* A peer lasts as long as the engine. NULL if it has not been met. */
+struct weft_peer *weft_engine_find_peer(const struct weft_engine *engine, uint64_t name);
+/* Finds or makes it; this process itself needs no card. NULL fails the engine. */
+struct weft_peer *weft_engine_peer(struct weft_engine *engine, const struct weft_listing *listing);
+/* Whether a standard send of this length ends even if no receive is ever posted. */
+bool weft_engine_will_buffer(const struct weft_peer *peer, size_t length);
 
 /* Messages that came early wait in the new context. NULL fails the engine. */
-struct weft_context *weft_engine_open_context(struct weft_engine *engine, uint32_t id);
-/* Drops its unreceived messages. No receive may be posted in it. */
+struct weft_context *weft_engine_open_context(struct weft_engine *engine, uint32_t id, void *owner);
+/* Declines and drops its unreceived messages. No receive may be posted in it. */
 void weft_engine_close_context(struct weft_engine *engine, struct weft_context *context);
 
 /* A standard send of contiguous bytes with no operation: false means that it cannot leave at once,
@@ -184,7 +194,16 @@ bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message
 /* True only if a progress call would do nothing. It costs half as much as finding that out. */
 bool weft_engine_is_quiet(struct weft_engine *engine);
 
-/* Handles at most progress_event_count events. Returns whether anything moved. */
+/* Whether a peer may be waiting for this engine although none of its threads is blocked: a
+ * nonblocking send is open, or an answer has found no room. */
+bool weft_engine_has_backlog(const struct weft_engine *engine);
+
+/* A caller that polls may not be back for a while, so it goes on for this long while things move.
+ */
+#define WEFT_LONGEST_POLL (2 * WEFT_MILLISECOND)
+
+/* Handles at most progress_event_count events, in a bounded time. Returns whether anything moved.
+ */
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);
 /* Lists among those an operation that ended as it began. */

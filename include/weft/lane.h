@@ -29,6 +29,20 @@ enum weft_urgency {
     WEFT_SEND_BLOCKING  /* a blocking send: the program may now compute until the deadline */
 };
 
+/* Who makes a progress call. */
+enum weft_caller {
+    WEFT_CALLER_BLOCKED,
+    WEFT_CALLER_SPINNING, /* blocked, and back within nanoseconds: a quiet network may be skipped */
+    WEFT_CALLER_POLLING,  /* it has looked for something in vain, and may now compute */
+    WEFT_CALLER_PASSING,  /* it has found all that it wanted */
+    WEFT_CALLER_HELPER
+};
+
+static inline bool weft_is_blocked(enum weft_caller caller)
+{
+    return caller <= WEFT_CALLER_SPINNING;
+}
+
 /* Contiguous bytes that move without packets: offered by a sender, fetched by a receiver. The
  * engine fills the first three fields. */
 struct weft_transfer {
@@ -96,10 +110,12 @@ struct weft_contact {
     const char *label; /* "rank 3 on node17", for messages */
     const void *card;  /* what the peer's lane published: unaligned and to be validated */
     size_t card_length;
+    bool is_local; /* by the launcher's account */
 };
 
 struct weft_lane_operations {
-    /* Makes the link, without waiting for the network. Fills `error` unless it returns REACHED. */
+    /* Makes the link, without waiting for the network. Fills `error` unless it returns REACHED. The
+     * lane gives the peer this process's label and card before any packet. */
     enum weft_reach (*connect)(struct weft_lane *lane, const struct weft_contact *contact,
                                struct weft_link **link, struct weft_error *error);
 
@@ -123,6 +139,8 @@ struct weft_lane_operations {
     void (*flush)(struct weft_lane *lane);
     /* Whether every packet given so far will arrive even if this process never calls again. */
     bool (*is_settled)(struct weft_link *link);
+    /* Whether the peer has closed its lane, or said that it needs nothing more. */
+    bool (*has_left)(struct weft_link *link);
 
     /* Lets the peer fetch the buffer, or its beginning. False means: use packets. The transfer
      * stays in place until OFFER_TAKEN or `withdraw`. */
@@ -148,6 +166,9 @@ struct weft_lane_operations {
     void (*release)(struct weft_lane *lane);
     enum weft_sleep_verdict (*prepare_sleep)(struct weft_lane *lane, struct weft_sleep *sleep);
 
+    /* Only on a network. Called again and again between polls: true once the peers have every
+     * packet given so far. The lane can go on afterwards. */
+    bool (*confirm)(struct weft_lane *lane);
     /* Called again and again at the end, between polls: true once the lane may be destroyed
      * without loss to any peer that is still listening. */
     bool (*drain)(struct weft_lane *lane);
@@ -163,13 +184,20 @@ struct weft_lane {
     /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
      * gives it the helper thread, and polls it less often while it is quiet. */
     bool is_network;
-    bool may_linger;          /* the engine's: an empty poll may look a few times more */
     bool reports_offer_taken; /* always, so the engine need not tell the sender */
+    int completions_taken;    /* by the last poll that moved anything, events or not */
+
+    /* The engine sets these three. */
+    enum weft_caller caller; /* of the present poll */
+    bool may_linger;         /* an empty poll may look a few times more */
+    bool is_ending;          /* this process is, so a peer that has gone is no failure */
 
     size_t packet_limit;  /* the largest payload */
     size_t fragment_size; /* the best payload for the pieces of a longer message */
     size_t eager_limit;   /* larger messages wait for their receive */
-    size_t head_start;    /* bytes of such a message sent unasked, to fill the first round trip */
+    /* ob1 ends a standard send of up to this length with no receive, and programs rely on that. */
+    size_t buffered_limit;
+    size_t head_start; /* bytes of such a message sent unasked, to fill the first round trip */
     /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
      * most eager_limit. A packet and its trailer replace it in turn, if credit allows. */
     size_t lone_head_start;
@@ -189,13 +217,15 @@ struct weft_lane {
 struct weft_lane_setup {
     const struct weft_settings *settings;
     struct weft_counters *counters;
-    uint64_t name;   /* this process, unique among all that it can meet */
+    uint64_t name; /* this process, unique among all that it can meet */
+    const char *label;
     int local_rank;  /* among this job's processes on this host */
     int local_count; /* of them */
     void *topology;  /* a loaded hwloc_topology_t, or NULL for the lane to load its own */
-    /* For a packet from a name that has no link yet. It runs the lane's `connect` and returns the
-     * link, or NULL, and then the packet is dropped. */
-    struct weft_link *(*introduce)(void *engine, uint64_t name);
+    /* For a peer that has written first. It runs the lane's `connect` and returns the link, or NULL
+     * if the engine has failed. */
+    struct weft_link *(*introduce)(void *engine, struct weft_lane *lane,
+                                   const struct weft_contact *contact);
     /* Where the link's next trailer may be put, or NULL if the lane must find room. It may be asked
      * once the trailer's packet has been released. */
     void *(*landing)(const struct weft_link *link, size_t length);

@@ -45,4 +45,11 @@ static inline void weft_list_remove(struct weft_list *entry)
     weft_list_init(entry);
 }
 
+/* From whatever list it is in, to the end of this one. */
+static inline void weft_list_move(struct weft_list *head, struct weft_list *entry)
+{
+    weft_list_remove(entry);
+    weft_list_append(head, entry);
+}
+
 #endif

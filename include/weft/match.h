@@ -71,6 +71,9 @@ struct weft_match_message *weft_match_find_message(struct weft_matcher *matcher,
 struct weft_match_message *weft_match_take_message(struct weft_matcher *matcher, int32_t source,
                                                    int32_t tag);
 
+/* Stores the sources of the newest receives, at most `capacity`, and returns how many. */
+int weft_match_list_sources(const struct weft_matcher *matcher, int32_t *sources, int capacity);
+
 /* Visit every entry, in no particular order. The visitor must not call the matcher; it may free or
  * reuse its entry if the matcher is destroyed next. */
 void weft_match_visit_receives(struct weft_matcher *matcher,

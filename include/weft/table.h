@@ -16,6 +16,7 @@ struct weft_handles {
 /* Returns 0 when memory runs out. */
 uint64_t weft_handles_add(struct weft_handles *handles, void *object);
 void *weft_handles_find(const struct weft_handles *handles, uint64_t handle);
+void weft_handles_replace(struct weft_handles *handles, uint64_t handle, void *object);
 void weft_handles_remove(struct weft_handles *handles, uint64_t handle);
 /* For walking: the object in slot `index`, which is below `capacity`, or NULL. */
 void *weft_handles_at(const struct weft_handles *handles, uint32_t index);

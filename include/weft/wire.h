@@ -5,32 +5,41 @@
  *
  *   Small message      sender --- EAGER (all bytes) ------------------------------> receiver
  *
- *   Any other          sender --- START (weft_start, first bytes) ----------------> receiver
+ *   With bytes unasked sender --- START (weft_start, first bytes) ----------------> receiver
  *                             --- MORE ... until `pushed` bytes have gone -------->
- *   If START carries a handle, the receiver answers once it has matched, in one of two ways:
+ *
+ *   The envelope alone sender --- RTS (a weft_start without `pushed`) ------------> receiver
+ *
+ *   If the message carries a handle, the receiver answers once it has matched, in one of two ways:
  *     through packets         <-- ACCEPT (length it will take, maybe none) -------
  *                             --- DATA ... from `pushed` up to that length ------->
- *     through the lane        <== the lane fetches the rest by START's ticket ====
+ *     through the lane        <== the lane fetches the rest by the ticket ========
  *                             <-- ACCEPT (length 0), if the lane cannot tell the sender itself
- *   A fetch that fails starts again through packets.
+ *   A fetch that fails starts again through packets. A message that nobody can receive any more is
+ *   answered with length 0.
+ *
+ *   An eager message that has waited too long for credit or room leaves its payload at the sender.
+ *   It goes as DEFERRED, or if its START has left, ends its MORE early with CUT. Both look like an
+ *   RTS, but the receiver may answer before it has matched.
  *
  *   Credit             sender <-- CREDIT, or the credit field of any packet ------ receiver
- *   An EAGER or START may leave while the sender's credit is above zero. It costs the bytes pushed
- *   plus WEFT_ENVELOPE_COST. The receiver keeps the same account, so it knows who is starved.
+ *   An EAGER or START costs the bytes pushed plus WEFT_ENVELOPE_COST. An RTS or DEFERRED costs one
+ *   RTS credit instead, which only CREDIT returns. The receiver keeps the same accounts.
  *
- * No EAGER or START comes between a START and its last MORE; other packets may. A lane's trailer
- * stands for a MORE. */
+ * No other message begins between a START and its last MORE or CUT; other packets may come. A
+ * lane's trailer stands for a MORE. */
 #ifndef WEFT_WIRE_H
 #define WEFT_WIRE_H
 
 #include "weft/base.h"
 
 /* Covers everything that crosses between processes, the lanes' formats included. */
-#define WEFT_WIRE_VERSION 3
+#define WEFT_WIRE_VERSION 4
 
 #define WEFT_ENVELOPE_COST 128
 /* Fixed, since both ends must agree on it whatever their settings. */
 #define WEFT_FIRST_CREDIT (256 * WEFT_KIB)
+#define WEFT_FIRST_RTS_CREDIT 512
 #define WEFT_CONTEXT_LIMIT (1 << 20)
 /* No lane's eager limit, and no `pushed`, is larger. */
 #define WEFT_MAX_EAGER_LIMIT (4 * WEFT_MIB)
@@ -41,20 +50,24 @@ enum weft_packet_kind {
     WEFT_PACKET_MORE,
     WEFT_PACKET_ACCEPT,
     WEFT_PACKET_DATA,
-    WEFT_PACKET_CREDIT
+    WEFT_PACKET_CREDIT,
+    WEFT_PACKET_RTS,
+    WEFT_PACKET_DEFERRED,
+    WEFT_PACKET_CUT
 };
 
 /* Sixteen bytes, so that it is passed in two registers. */
 struct weft_header {
     uint32_t kind : 8;
-    uint32_t context : 24; /* EAGER and START */
+    uint32_t context : 24; /* in the first packet of a message */
     uint32_t credit;       /* bytes granted to the packet's receiver */
     union {
         struct {
             int32_t source;
             int32_t tag;
-        };               /* EAGER and START */
-        uint64_t handle; /* ACCEPT: the send's; DATA: the receive's */
+        };                   /* likewise */
+        uint64_t handle;     /* ACCEPT: the send's; DATA: the receive's */
+        uint64_t rts_credit; /* CREDIT */
     };
 };
 
@@ -66,10 +79,14 @@ struct weft_ticket {
 
 struct weft_start {
     uint64_t length;
-    uint64_t pushed; /* bytes that come unasked, here and in MORE */
     uint64_t handle; /* 0 when the sender wants no answer; then pushed == length */
     struct weft_ticket ticket;
+    uint64_t pushed; /* bytes that come unasked, here and in MORE */
 };
+
+/* The payload of RTS, DEFERRED and CUT. It fits a slot of shared memory, and so passes a queue that
+ * is full of longer payloads. */
+#define WEFT_RTS_LENGTH offsetof(struct weft_start, pushed)
 
 /* START takes this much of its packet's room, which keeps later pieces aligned in the buffer. */
 #define WEFT_START_ROOM WEFT_CACHE_LINE

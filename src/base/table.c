@@ -58,6 +58,11 @@ void *weft_handles_find(const struct weft_handles *handles, uint64_t handle)
     return handles->slots[index].object;
 }
 
+void weft_handles_replace(struct weft_handles *handles, uint64_t handle, void *object)
+{
+    handles->slots[(uint32_t)handle - 1].object = object;
+}
+
 void weft_handles_remove(struct weft_handles *handles, uint64_t handle)
 {
     struct weft_handle_slot *slot = &handles->slots[(uint32_t)handle - 1];

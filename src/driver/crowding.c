@@ -20,6 +20,12 @@
 #define TIME_SLICES_LOST 3
 #define TIME_WITHOUT_YIELDS (100 * WEFT_MILLISECOND)
 
+/* A thread that cannot sleep spins instead, unless that brings nothing for this long: the task that
+ * keeps the core may then be the rank that it waits for, spinning for the same reason. */
+#define LONGEST_FRUITLESS_SPIN (4 * WEFT_MILLISECOND)
+/* A longer time between two looks was not spent spinning. */
+#define LONGEST_LOOK_INTERVAL (100 * WEFT_MICROSECOND)
+
 /* On a crowded core a short spin still beats a yield if the peer happens to be running too. It is
  * tried for as long as it has been paying, and otherwise once in so many waits. */
 #define MOST_HOPE 3
@@ -75,9 +81,38 @@ void weft_yield(struct weft_driver *driver, uint64_t now)
     unsigned left = weft_hint_read(&crowding->yields_left);
     long before = left <= COUNTED_YIELDS ? context_switches() : 0;
     sched_yield();
-    record_length(crowding, now, weft_clock_now());
+    uint64_t end = weft_clock_now();
+    record_length(crowding, now, end);
+    atomic_store_explicit(&crowding->looked_at, end, memory_order_relaxed);
     bool gave_way = left <= COUNTED_YIELDS && context_switches() != before;
     set(&crowding->yields_left, gave_way ? CROWDED_YIELDS : left - (left != 0));
+}
+
+uint64_t weft_time_since_look(struct weft_crowding *crowding, uint64_t now)
+{
+    uint64_t before = atomic_load_explicit(&crowding->looked_at, memory_order_relaxed);
+    atomic_store_explicit(&crowding->looked_at, now, memory_order_relaxed);
+    return now - before;
+}
+
+void weft_yield_unless_shunned(struct weft_driver *driver, uint64_t now, uint64_t since_look)
+{
+    struct weft_crowding *crowding = &driver->crowding;
+    if (weft_shuns_yields(crowding, now)) {
+        unsigned activity = weft_driver_activity(driver);
+        unsigned spin = activity != weft_hint_read(&crowding->spin_activity)
+                            ? 0
+                            : weft_hint_read(&crowding->fruitless_spin) +
+                                  weft_min(since_look, LONGEST_LOOK_INTERVAL);
+        set(&crowding->spin_activity, activity);
+        set(&crowding->fruitless_spin, spin);
+        if (spin < LONGEST_FRUITLESS_SPIN) {
+            return;
+        }
+        atomic_store_explicit(&crowding->no_yield_before, 0, memory_order_relaxed);
+        set(&crowding->lost_slices, 0);
+    }
+    weft_yield(driver, now);
 }
 
 bool weft_try_plain_yield(struct weft_crowding *crowding)

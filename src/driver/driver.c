@@ -6,6 +6,7 @@
 /* For operations that the program left open, which may have no receive. */
 #define OPEN_WORK_PATIENCE (10 * WEFT_SECOND)
 #define DRAIN_SPIN_TIME (50 * WEFT_MILLISECOND)
+#define CONFIRM_PATIENCE (3 * WEFT_SECOND)
 #define SPINS_BEFORE_YIELD 64
 
 bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setup *setup,
@@ -14,6 +15,7 @@ bool weft_driver_start(struct weft_driver *driver, const struct weft_driver_setu
     *driver = (struct weft_driver){.engine = setup->engine,
                                    .locking = setup->multithreaded,
                                    .event_count = (int)setup->settings->progress_event_count,
+                                   .helper.is_allowed = setup->settings->helper_thread,
                                    .setup = *setup};
     return weft_sleepers_open(&driver->sleepers, error);
 }
@@ -93,20 +95,43 @@ void weft_driver_release(struct weft_driver *driver)
 
 WEFT_OUT_OF_LINE void weft_driver_unlock(struct weft_driver *driver, bool changed)
 {
-    if (driver->helper.running) {
-        weft_helper_attend(driver);
-    }
+    weft_helper_attend(driver);
     weft_driver_release(driver);
     if (changed && atomic_load_explicit(&driver->sleepers.count, memory_order_relaxed) != 0) {
         weft_sleepers_stir(driver);
     }
 }
 
-struct weft_peer *weft_driver_peer(struct weft_driver *driver, uint64_t name)
+/* The lock is in use from here until a call finds that the backlog has gone. */
+WEFT_OUT_OF_LINE void weft_driver_call_helper(struct weft_driver *driver)
+{
+    if (driver->helper.is_allowed) {
+        weft_driver_lock(driver);
+        driver->locking = true;
+        weft_driver_unlock(driver, false);
+    }
+}
+
+/* The lock is only tried, since a signal handler may have interrupted its holder. */
+void weft_driver_confirm(struct weft_driver *driver)
+{
+    uint64_t deadline = weft_clock_now() + CONFIRM_PATIENCE;
+    bool is_confirmed = false;
+    while (!is_confirmed && weft_clock_now() < deadline) {
+        if (take(driver)) {
+            weft_engine_progress(driver->engine, WEFT_CALLER_HELPER);
+            is_confirmed = weft_engine_confirm(driver->engine);
+            weft_driver_unlock(driver, true);
+        }
+        weft_sleep_on(&(struct weft_sleep){.timeout = is_confirmed ? 0 : 50 * WEFT_MICROSECOND});
+    }
+}
+
+struct weft_peer *weft_driver_peer(struct weft_driver *driver, const struct weft_listing *listing)
 {
     weft_driver_enter(driver);
-    struct weft_peer *peer = weft_engine_peer(driver->engine, name);
-    if (driver->helper.running) {
+    struct weft_peer *peer = weft_engine_peer(driver->engine, listing);
+    if (driver->helper.serves_network) {
         weft_helper_expect_connection(driver);
     }
     weft_driver_leave(driver);
@@ -166,7 +191,9 @@ static bool complete_alone(struct weft_driver *driver)
 {
     struct weft_engine *engine = driver->engine;
     bool worked = weft_engine_has_completed(engine);
-    for (int left = driver->event_count; left != 0 && weft_engine_has_completed(engine); left--) {
+    /* A callback may start a send that puts the helper on duty. */
+    for (int left = driver->event_count;
+         left != 0 && !driver->locking && weft_engine_has_completed(engine); left--) {
         struct weft_operation *operation = weft_engine_next_completed(engine);
         operation->complete(operation);
     }
@@ -176,6 +203,7 @@ static bool complete_alone(struct weft_driver *driver)
 static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
 {
     bool worked = weft_engine_progress(driver->engine, caller);
+    weft_driver_leave(driver);
     return complete_alone(driver) || worked;
 }
 
@@ -200,17 +228,15 @@ WEFT_OUT_OF_LINE void weft_driver_complete(struct weft_driver *driver)
 
 void weft_driver_settle(struct weft_driver *driver)
 {
-    if (!driver->locking) {
-        while (weft_engine_self_has_completed(driver->engine)) {
-            weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    for (;;) {
+        weft_driver_enter(driver);
+        bool is_due = weft_engine_self_has_completed(driver->engine);
+        if (driver->locking) {
+            weft_driver_release(driver);
         }
-        return;
+        if (WEFT_LIKELY(!is_due)) {
+            return;
+        }
+        weft_driver_complete(driver);
     }
-    weft_driver_lock(driver);
-    while (weft_engine_self_has_completed(driver->engine)) {
-        weft_driver_unlock_and_complete(driver, false);
-        weft_hint_bump(&driver->activity);
-        weft_driver_lock(driver);
-    }
-    weft_driver_release(driver);
 }

@@ -1,4 +1,5 @@
-/* The helper thread keeps the network moving while the program computes.
+/* The helper thread keeps the network, and any backlog, moving while the program computes or is
+ * blocked outside Weft. In a job on one host it is started by the first backlog.
  *
  * While the program makes progress calls the helper only ticks, to see that it still does. When
  * they stop, it takes over and sleeps on the network. While a thread is in a long wait it sleeps
@@ -18,6 +19,8 @@
 #define LONGEST_POLL_INTERVAL (20 * WEFT_MILLISECOND)
 /* How often to poll again at once when a lane says "not yet" and nothing comes of it. */
 #define PROMPT_RETRIES 8
+/* The doorbell of shared memory has no fence, so a sleep on it must end by itself. */
+#define LONGEST_SLEEP_WITH_BACKLOG WEFT_SECOND
 
 struct pace {
     uint64_t tick;
@@ -38,19 +41,6 @@ static void arm_deadline(struct weft_helper *helper, uint64_t delay)
     atomic_store_explicit(&helper->deadline_armed, true, memory_order_relaxed);
     helper->is_ticking = true;
     wake_after(helper, delay);
-}
-
-void weft_helper_attend(struct weft_driver *driver)
-{
-    struct weft_helper *helper = &driver->helper;
-    if (atomic_load_explicit(&helper->deadline_armed, memory_order_relaxed)) {
-        return;
-    }
-    if (weft_engine_is_holding(driver->engine) ||
-        (!helper->is_ticking && driver->sleepers.long_waits == 0)) {
-        uint64_t deadline = driver->setup.settings->coalesce_deadline * WEFT_MICROSECOND;
-        arm_deadline(helper, deadline != 0 ? deadline : FIRST_TICK);
-    }
 }
 
 void weft_helper_expect_connection(struct weft_driver *driver)
@@ -74,7 +64,8 @@ static void take_over(struct weft_driver *driver, struct pace *pace, struct weft
         sleep->timeout = 0;
         return;
     }
-    sleep->timeout = UINT64_MAX;
+    sleep->timeout =
+        weft_engine_has_backlog(driver->engine) ? LONGEST_SLEEP_WITH_BACKLOG : UINT64_MAX;
     enum weft_sleep_verdict verdict =
         weft_engine_prepare_sleep(driver->engine, WEFT_CALLER_HELPER, sleep);
     if (verdict == WEFT_SLEEP_READY) {
@@ -89,7 +80,12 @@ static void take_over(struct weft_driver *driver, struct pace *pace, struct weft
     driver->helper.is_ticking = false;
 }
 
-/* Decides what to sleep on next. */
+static bool has_duty(const struct weft_driver *driver)
+{
+    return driver->helper.serves_network || weft_engine_has_backlog(driver->engine);
+}
+
+/* Decides what to sleep on next. Off duty, it must not look at the engine at all. */
 static void look(struct weft_driver *driver, struct pace *pace, struct weft_sleep *sleep)
 {
     bool program_is_active = program_has_polled(driver);
@@ -103,10 +99,12 @@ static void look(struct weft_driver *driver, struct pace *pace, struct weft_slee
     if (!weft_driver_try_lock(driver)) {
         return;
     }
-    driver->helper.is_ticking = true;
-    weft_engine_flush(driver->engine);
-    if (driver->sleepers.long_waits != 0) {
-        driver->helper.is_ticking = false;
+    bool is_needed = driver->helper.is_on_duty && has_duty(driver);
+    if (is_needed) {
+        weft_engine_flush(driver->engine);
+    }
+    driver->helper.is_ticking = is_needed && driver->sleepers.long_waits == 0;
+    if (!driver->helper.is_ticking) {
         sleep->timeout = UINT64_MAX;
     } else if (!program_is_active) {
         take_over(driver, pace, sleep);
@@ -132,25 +130,67 @@ static void *run(void *argument)
     return NULL;
 }
 
-bool weft_driver_start_helper(struct weft_driver *driver, struct weft_error *error)
+static bool start(struct weft_driver *driver, struct weft_error *error)
 {
     struct weft_helper *helper = &driver->helper;
     helper->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (helper->timer < 0) {
         return weft_error_from_errno(error, "create a timer");
     }
-    if (!driver->locking) {
-        driver->locking = true;
-    }
-    weft_driver_lock(driver);
     helper->running = weft_thread_start(&helper->thread, "weft-helper", run, driver, error);
-    if (helper->running) {
-        weft_engine_rely_on_helper(driver->engine);
-    } else {
+    if (!helper->running) {
         close(helper->timer);
     }
-    weft_driver_release(driver);
     return helper->running;
+}
+
+static WEFT_OUT_OF_LINE bool start_for_backlog(struct weft_driver *driver)
+{
+    struct weft_error error;
+    driver->helper.is_allowed = start(driver, &error);
+    if (!driver->helper.is_allowed) {
+        weft_log("warning: open sends will move only during MPI calls: %s", error.text);
+    }
+    return driver->helper.is_allowed;
+}
+
+void weft_helper_attend(struct weft_driver *driver)
+{
+    struct weft_helper *helper = &driver->helper;
+    helper->is_on_duty =
+        has_duty(driver) && helper->is_allowed && (helper->running || start_for_backlog(driver));
+    if (!helper->is_on_duty) {
+        if (!driver->setup.multithreaded) {
+            driver->locking = false;
+        }
+        return;
+    }
+    if (atomic_load_explicit(&helper->deadline_armed, memory_order_relaxed)) {
+        return;
+    }
+    if (weft_engine_is_holding(driver->engine) ||
+        (!helper->is_ticking && driver->sleepers.long_waits == 0)) {
+        uint64_t deadline = driver->setup.settings->coalesce_deadline * WEFT_MICROSECOND;
+        arm_deadline(helper, helper->serves_network && deadline != 0 ? deadline : FIRST_TICK);
+    }
+}
+
+bool weft_driver_serve_network(struct weft_driver *driver, struct weft_error *error)
+{
+    struct weft_helper *helper = &driver->helper;
+    weft_driver_lock(driver);
+    bool is_running = helper->running || start(driver, error);
+    if (is_running) {
+        helper->is_allowed = true;
+        helper->serves_network = true;
+        helper->is_on_duty = true;
+        if (!driver->locking) {
+            driver->locking = true;
+        }
+        weft_engine_rely_on_helper(driver->engine);
+    }
+    weft_driver_release(driver);
+    return is_running;
 }
 
 void weft_helper_stop(struct weft_driver *driver)
@@ -164,4 +204,5 @@ void weft_helper_stop(struct weft_driver *driver)
     pthread_join(helper->thread, NULL);
     close(helper->timer);
     helper->running = false;
+    helper->serves_network = false;
 }

@@ -102,6 +102,8 @@ enum weft_sleep_verdict weft_sleep_once(struct weft_driver *driver, uint64_t tim
         weft_hint_bump(&driver->activity);
         if (driver->locking) {
             weft_driver_unlock_and_complete(driver, true);
+        } else {
+            weft_driver_leave(driver);
         }
         return WEFT_SLEEP_NOT_YET;
     }

@@ -11,13 +11,11 @@
  * than it saves. */
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
 #define HOPEFUL_POLLS 48
-/* A caller that only polls may have work of its own between polls, so it yields less readily. */
+/* A caller that only polls yields less readily, and never if its polls are further apart than this:
+ * it then has work of its own. */
 #define POLLS_BEFORE_YIELD 1024
 #define CROWDED_POLLS_BEFORE_YIELD 16
-
-/* Ranks that share cores wake up unevenly spread over them, and the kernel is slow to mend that.
- * Since they yield as they spin, it costs less to sleep later. */
-#define CROWDED_SPIN_FACTOR 32
+#define SLOWEST_IDLE_POLL (2 * WEFT_MICROSECOND)
 
 /* Naps end in time for components that cannot wake us, at a delay that is small beside the wait so
  * far. */
@@ -39,6 +37,15 @@ struct wait {
     bool has_reported;
 };
 
+static WEFT_OUT_OF_LINE void yield_if_idle(struct weft_driver *driver, unsigned empty_polls)
+{
+    uint64_t now = weft_clock_now();
+    uint64_t elapsed = weft_time_since_look(&driver->crowding, now);
+    if (elapsed <= empty_polls * SLOWEST_IDLE_POLL) {
+        weft_yield_unless_shunned(driver, now, elapsed);
+    }
+}
+
 bool weft_driver_poll(struct weft_driver *driver)
 {
     bool worked = (driver->locking || !weft_engine_is_quiet(driver->engine)) &&
@@ -46,10 +53,10 @@ bool weft_driver_poll(struct weft_driver *driver)
     unsigned empty_polls = worked ? 0 : weft_hint_read(&driver->empty_polls) + 1;
     if (empty_polls >=
         (weft_is_crowded(&driver->crowding) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
-        empty_polls = 0;
         if (driver->setup.settings->wait_mode != WEFT_WAIT_SPIN) {
-            weft_yield(driver, weft_clock_now());
+            yield_if_idle(driver, empty_polls);
         }
+        empty_polls = 0;
     }
     atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
     return worked;
@@ -99,10 +106,7 @@ static uint64_t time_to_spin(struct weft_driver *driver, bool shuns_yields)
     const struct weft_settings *settings = driver->setup.settings;
     uint64_t time =
         settings->wait_mode == WEFT_WAIT_BLOCK ? 0 : settings->spin_time * WEFT_MICROSECOND;
-    if (shuns_yields) {
-        return weft_min(time, YIELD_INTERVAL);
-    }
-    return weft_is_crowded(&driver->crowding) ? time * CROWDED_SPIN_FACTOR : time;
+    return shuns_yields ? weft_min(time, YIELD_INTERVAL) : time;
 }
 
 static void rest(struct wait *wait, uint64_t now)
@@ -122,7 +126,7 @@ static void rest(struct wait *wait, uint64_t now)
     }
     if (!shuns_yields && (weft_is_crowded(crowding) || now - wait->last_yield >= YIELD_INTERVAL)) {
         wait->last_yield = now;
-        weft_yield(wait->driver, now);
+        weft_yield_unless_shunned(wait->driver, now, weft_time_since_look(crowding, now));
     }
 }
 

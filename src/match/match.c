@@ -358,6 +358,19 @@ void weft_match_destroy(struct weft_matcher *matcher)
     weft_match_init(matcher);
 }
 
+int weft_match_list_sources(const struct weft_matcher *matcher, int32_t *sources, int capacity)
+{
+    int count = 0;
+    for (size_t space = 0; space < WEFT_COUNT_OF(matcher->spaces); space++) {
+        const struct weft_list *head = &matcher->spaces[space].receives.order;
+        for (struct weft_list *order = head->previous; order != head && count < capacity;
+             order = order->previous) {
+            sources[count++] = WEFT_CONTAINER(order, struct weft_match_receive, order)->source;
+        }
+    }
+    return count;
+}
+
 void weft_match_visit_receives(struct weft_matcher *matcher,
                                void (*visit)(struct weft_match_receive *, void *), void *argument)
 {

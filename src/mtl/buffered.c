@@ -8,6 +8,9 @@
  * little have come to rely on it. */
 #define HEAP_LIMIT (64 * WEFT_KIB)
 
+/* Of such copies together. Past it they wait for their receiver's credit, as under ob1 for room. */
+#define HEAP_TOTAL (4 * WEFT_MIB)
+
 #define ATTEMPTS 4
 
 struct buffered_send {
@@ -18,6 +21,11 @@ struct buffered_send {
     enum weft_buffered_place place;
 };
 
+static size_t size_of(const struct buffered_send *buffered)
+{
+    return buffered->length + (buffered->place == WEFT_PLACE_SMALL ? sizeof(*buffered) : 0);
+}
+
 static void destroy(struct buffered_send *buffered)
 {
     if (buffered->copy != buffered->attached) {
@@ -26,7 +34,7 @@ static void destroy(struct buffered_send *buffered)
     if (buffered->attached != NULL) {
         mca_pml_base_bsend_request_free(buffered->attached);
     }
-    weft.buffered_bytes[buffered->place] -= buffered->length;
+    weft.buffered_bytes[buffered->place] -= size_of(buffered);
     free(buffered);
 }
 
@@ -81,7 +89,7 @@ static bool find_space(struct buffered_send *buffered, size_t length)
         }
         buffered->copy = buffered->attached != NULL ? malloc(length) : NULL;
     }
-    weft.buffered_bytes[buffered->place] += length;
+    weft.buffered_bytes[buffered->place] += size_of(buffered);
     return buffered->copy != NULL;
 }
 
@@ -99,6 +107,17 @@ static int send_copy(struct buffered_send *buffered, const struct weft_send_call
     return failed ? MPI_ERR_OTHER : MPI_SUCCESS;
 }
 
+static bool should_block(const struct buffered_send *buffered, const struct weft_send_call *call)
+{
+    struct weft_peer *peer = NULL;
+    struct weft_envelope envelope;
+    return buffered->place == WEFT_PLACE_SMALL &&
+           weft.buffered_bytes[WEFT_PLACE_SMALL] > HEAP_TOTAL &&
+           weft_address(call->communicator, call->rank, call->tag, &peer, &envelope) ==
+               MPI_SUCCESS &&
+           weft_engine_will_buffer(peer, buffered->length);
+}
+
 WEFT_OUT_OF_LINE int weft_send_buffered(const struct weft_send_call *call)
 {
     struct weft_buffer source;
@@ -108,11 +127,14 @@ WEFT_OUT_OF_LINE int weft_send_buffered(const struct weft_send_call *call)
         return MPI_ERR_NO_MEM;
     }
     int result = MPI_ERR_BUFFER;
-    if (find_space(buffered, source.length)) {
+    if (!find_space(buffered, source.length)) {
+        destroy(buffered);
+    } else if (should_block(buffered, call)) {
+        destroy(buffered);
+        result = weft_send_and_wait(call);
+    } else {
         weft_buffer_read(&source, 0, buffered->copy, source.length);
         result = send_copy(buffered, call);
-    } else {
-        destroy(buffered);
     }
     weft_buffer_close(&source);
     return result;

@@ -22,7 +22,7 @@ static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *com
     follow_thread_level();
     weft_driver_enter(&weft.driver);
     struct weft_context *context =
-        weft_engine_open_context(weft.driver.engine, weft_context_id(communicator));
+        weft_engine_open_context(weft.driver.engine, weft_context_id(communicator), communicator);
     weft_driver_leave_unchanged(&weft.driver);
     communicator->c_pml_comm = (void *)context;
     return context != NULL ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;

@@ -12,9 +12,14 @@ static char modex_key[] = "weft.card";
  * can start again. The component is linked so that it is never unloaded, and this lasts. */
 static unsigned start_count;
 
+static uint64_t name_for(opal_process_name_t process)
+{
+    return (uint64_t)process.jobid << 32 | process.vpid;
+}
+
 uint64_t weft_name_of(const ompi_proc_t *process)
 {
-    return (uint64_t)process->super.proc_name.jobid << 32 | process->super.proc_name.vpid;
+    return name_for(process->super.proc_name);
 }
 
 struct card_key {
@@ -95,23 +100,26 @@ static bool has_second_card(opal_process_name_t process, const void *bytes, size
            card.lanes[WEFT_LANE_OFI].length == 0 && !is_on_this_host(card.label);
 }
 
-void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct weft_error *error)
+uint64_t weft_directory_name_of(void *communicator, int32_t rank)
 {
-    (void)unused;
-    opal_process_name_t process = {.jobid = (uint32_t)(name >> 32), .vpid = (uint32_t)name};
+    return name_for(
+        ompi_group_get_proc_name(((ompi_communicator_t *)communicator)->c_remote_group, rank));
+}
+
+/* Returns bytes for the caller to free, or NULL. */
+static void *fetch_card(opal_process_name_t process, size_t *length)
+{
     uint8_t *bytes = NULL;
     int result = 0;
     struct card_key key = first_card_key(process.jobid == OMPI_PROC_MY_NAME->jobid);
     OPAL_MODEX_RECV_STRING(result, key.text, &process, &bytes, length);
     if (result != OPAL_SUCCESS || bytes == NULL) {
-        weft_error_set(error, "it has published no Weft address. Install Weft on every host, and "
-                              "start every process with --mca mtl weft.");
         return NULL;
     }
-    void *second =
-        has_second_card(process, bytes, *length)
-            ? weft_notice_await(second_card_key(name).text, SECONDS_FOR_SECOND_CARD, length)
-            : NULL;
+    void *second = has_second_card(process, bytes, *length)
+                       ? weft_notice_await(second_card_key(name_for(process)).text,
+                                           SECONDS_FOR_SECOND_CARD, length)
+                       : NULL;
     if (second == NULL) {
         return bytes;
     }
@@ -119,9 +127,34 @@ void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct w
     return second;
 }
 
+/* The look-up can block, so it happens outside the engine's lock, and only for a send. */
+static struct weft_peer *meet(const ompi_proc_t *process)
+{
+    /* The client of a PMI2 launcher has no lock of its own. */
+    static pthread_mutex_t looking_up = PTHREAD_MUTEX_INITIALIZER;
+    struct weft_listing listing = {
+        .name = weft_name_of(process),
+        .is_local = OPAL_PROC_ON_LOCAL_NODE(process->super.proc_flags),
+        .problem = "it has published no Weft address. Install Weft on every host, and start every "
+                   "process with --mca mtl weft."};
+    void *card = NULL;
+    if (process != ompi_proc_local()) {
+        pthread_mutex_lock(&looking_up);
+        card = fetch_card(process->super.proc_name, &listing.card_length);
+        pthread_mutex_unlock(&looking_up);
+    }
+    listing.card = card;
+    struct weft_peer *peer = weft_driver_peer(&weft.driver, &listing);
+    free(card);
+    return peer;
+}
+
 WEFT_OUT_OF_LINE struct weft_peer *weft_directory_resolve(ompi_proc_t *process)
 {
-    struct weft_peer *peer = weft_driver_peer(&weft.driver, weft_name_of(process));
+    weft_driver_enter(&weft.driver);
+    struct weft_peer *peer = weft_engine_find_peer(weft.driver.engine, weft_name_of(process));
+    weft_driver_leave_unchanged(&weft.driver);
+    peer = peer != NULL ? peer : meet(process);
     __atomic_store_n(&process->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL], peer, __ATOMIC_RELEASE);
     return peer;
 }

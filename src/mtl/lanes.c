@@ -13,6 +13,7 @@ static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
     struct weft_lane_setup setup = {.settings = &weft.settings,
                                     .counters = &weft.counters,
                                     .name = weft_name_of(ompi_proc_local()),
+                                    .label = weft.label,
                                     .local_rank = ompi_process_info.my_local_rank,
                                     .local_count = (int)ompi_process_info.num_local_peers + 1,
                                     .topology = opal_hwloc_topology,
@@ -28,8 +29,11 @@ static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
     weft_engine_add_lane(weft.driver.engine, lane);
     weft.lanes[kind] = lane;
     weft_driver_leave(&weft.driver);
-    return !lane->is_network || !weft.settings.helper_thread ||
-           weft_driver_start_helper(&weft.driver, error);
+    if (!lane->is_network) {
+        return true;
+    }
+    weft_exit_hooks_install();
+    return !weft.settings.helper_thread || weft_driver_serve_network(&weft.driver, error);
 }
 
 /* Loading libfabric takes longer than all the rest of MPI_Init. */
@@ -53,8 +57,6 @@ static void report_lanes(void)
 
 bool weft_lanes_open(struct weft_error *error)
 {
-    /* A device's memory can be reached only from threads that have its context. */
-    weft.settings.helper_thread &= !weft.has_accelerator;
     if ((allows_lane(WEFT_LANE_SHM) && !open_lane(WEFT_LANE_SHM, error)) ||
         (needs_network() && !open_lane(WEFT_LANE_OFI, error))) {
         return false;

@@ -38,6 +38,9 @@ static int progress(void)
     if (WEFT_UNLIKELY(weft_engine_has_failed(weft.driver.engine))) {
         stop_if_stuck();
     }
+    if (WEFT_UNLIKELY(atomic_load_explicit(&weft.is_giving_way, memory_order_relaxed))) {
+        return weft_driver_progress(&weft.driver, WEFT_CALLER_PASSING);
+    }
     return opal_progress_yield_when_idle ? weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING)
                                          : weft_driver_poll(&weft.driver);
 }
@@ -51,10 +54,12 @@ static bool start_engine(bool multithreaded, struct weft_error *error)
                                                        .counters = &weft.counters,
                                                        .name = weft_name_of(ompi_proc_local()),
                                                        .label = weft.label,
-                                                       .fetch_card = weft_directory_fetch});
+                                                       .name_of = weft_directory_name_of});
     if (engine == NULL) {
         return weft_error_from_errno(error, "create the engine");
     }
+    /* A device's memory can be reached only from threads that have its context. */
+    weft.settings.helper_thread &= !weft.has_accelerator;
     return weft_driver_start(&weft.driver,
                              &(struct weft_driver_setup){engine, &weft.settings, &weft.counters,
                                                          multithreaded, weft_progress_others,

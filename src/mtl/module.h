@@ -19,8 +19,10 @@ enum weft_buffered_place {
 struct weft_module {
     struct weft_driver driver;
     bool has_accelerator;
+    bool has_foreign_transport; /* another component moves data that rings no doorbell of ours */
     /* Hints that threads change without a lock. */
     _Atomic int calls_left; /* before weft_give_way */
+    atomic_bool is_giving_way;
     _Atomic unsigned scheduled_operations;
     const struct weft_lane *lanes[WEFT_LANE_KINDS]; /* those opened; the engine owns them */
     struct weft_counters counters;
@@ -47,6 +49,7 @@ static inline bool weft_progress_all(void)
 }
 
 /* others.c */
+void weft_others_find_transports(void);
 bool weft_others_allow_sleep(void);
 void weft_progress_others(void);
 void weft_give_way(void);
@@ -62,6 +65,9 @@ static inline void weft_count_call(void)
     }
 }
 
+/* exit.c. Call it once the network is open. */
+void weft_exit_hooks_install(void);
+
 /* lanes.c */
 bool weft_lanes_open(struct weft_error *error);
 /* A one-host job opens the network only when spawn or connect gives it a peer elsewhere. */
@@ -74,7 +80,7 @@ enum weft_card_edition {
 };
 uint64_t weft_name_of(const ompi_proc_t *process);
 bool weft_directory_publish(enum weft_card_edition edition, struct weft_error *error);
-void *weft_directory_fetch(void *unused, uint64_t name, size_t *length, struct weft_error *error);
+uint64_t weft_directory_name_of(void *communicator, int32_t rank);
 struct weft_peer *weft_directory_resolve(ompi_proc_t *process);
 
 /* Finds where a send goes. Any result but MPI_SUCCESS has been reported. */

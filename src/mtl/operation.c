@@ -42,7 +42,10 @@ static bool start_receive(struct weft_receive *receive, const struct weft_receiv
     }
     struct weft_engine *engine = weft.driver.engine;
     if (blocking && call->claimed == NULL && weft_driver_may_spin(&weft.driver)) {
-        return weft_engine_receive_promptly(engine, weft_context_of(call->communicator), receive);
+        bool has_ended =
+            weft_engine_receive_promptly(engine, weft_context_of(call->communicator), receive);
+        weft_driver_leave(&weft.driver);
+        return has_ended;
     }
     weft_driver_enter(&weft.driver);
     bool ended = WEFT_UNLIKELY(call->claimed != NULL)

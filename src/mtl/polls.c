@@ -3,6 +3,10 @@
 #include "mtl/request.h"
 #include "mtl/takeover.h"
 
+/* A test's cost grows with its list anyway, so a long list gets one more progress call for each so
+ * many requests. Otherwise it would need a test for each batch of events. */
+#define REQUESTS_PER_PROGRESS_CALL 100
+
 static ompi_request_fns_t original;
 
 static bool is_pending(ompi_request_t *request)
@@ -35,7 +39,14 @@ static bool are_all_pending(ompi_request_t **requests, size_t count)
     return any_is_active;
 }
 
-/* Makes one progress call if `holds`, and says whether it still does. It starts with what has
+static WEFT_OUT_OF_LINE void progress_further(size_t calls)
+{
+    uint64_t deadline = weft_clock_now() + WEFT_LONGEST_POLL;
+    for (; calls != 0 && weft_progress_all() && weft_clock_now() < deadline; calls--) {
+    }
+}
+
+/* Makes progress if `holds`, and says whether it still does. It starts with what has
  * already ended in the engine, such as the other half of a message to oneself. */
 static inline bool holds_after_progress(bool (*holds)(ompi_request_t **, size_t),
                                         ompi_request_t **requests, size_t count)
@@ -43,9 +54,16 @@ static inline bool holds_after_progress(bool (*holds)(ompi_request_t **, size_t)
     weft_driver_settle(&weft.driver);
     if (!holds(requests, count)) {
         weft_count_call();
+        weft_driver_flush(&weft.driver);
         return false;
     }
-    return !weft_progress_all() || holds(requests, count);
+    if (!weft_progress_all()) {
+        return true;
+    }
+    if (WEFT_UNLIKELY(count >= REQUESTS_PER_PROGRESS_CALL)) {
+        progress_further(count / REQUESTS_PER_PROGRESS_CALL);
+    }
+    return holds(requests, count);
 }
 
 static int test_one(ompi_request_t **request, int *is_over, ompi_status_public_t *status)
@@ -58,6 +76,7 @@ static int test_one(ompi_request_t **request, int *is_over, ompi_status_public_t
         }
     } else {
         weft_count_call();
+        weft_driver_flush(&weft.driver);
     }
     return original.req_test(request, is_over, status);
 }

@@ -66,6 +66,14 @@ WEFT_FLAT int weft_request_free(ompi_request_t **handle)
     return OMPI_SUCCESS;
 }
 
+/* Open MPI marks a request complete with a relaxed exchange, so on a weakly ordered processor
+ * another thread could otherwise see that before the data and the status. */
+static void mark_complete(ompi_request_t *base)
+{
+    atomic_thread_fence(memory_order_release);
+    ompi_request_complete(base, true);
+}
+
 static WEFT_FLAT WEFT_OUT_OF_LINE void complete_any(struct weft_request *request)
 {
     if (request->is_receive) {
@@ -73,7 +81,7 @@ static WEFT_FLAT WEFT_OUT_OF_LINE void complete_any(struct weft_request *request
     } else {
         weft_finish_send(&request->send, &request->base.req_status);
     }
-    ompi_request_complete(&request->base, true);
+    mark_complete(&request->base);
     weft_request_release(request, opal_using_threads());
 }
 
@@ -227,5 +235,5 @@ void weft_request_complete_at_once(struct weft_request *request, int error)
     request->base.req_complete = REQUEST_PENDING;
     request->base.req_status = ompi_status_empty;
     request->base.req_status.MPI_ERROR = error;
-    ompi_request_complete(&request->base, true);
+    mark_complete(&request->base);
 }

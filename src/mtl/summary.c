@@ -14,11 +14,10 @@ static const char *hint(const struct weft_counters *counters)
         return "something that is not part of this job sent to its ports";
     }
     if (counters->overdrafts > 0) {
-        return "senders ran far ahead of this rank: post receives earlier, or raise "
-               "mtl_weft_unexpected_budget";
+        return "senders ran far ahead of this rank: post receives earlier";
     }
     if (counters->credit_stalls > messages / 100) {
-        return "sends often waited for credit: raise mtl_weft_unexpected_budget";
+        return "sends often waited for credit: post their receives earlier";
     }
     if (counters->cross_process_bytes == 0 && shm->bytes > WEFT_MIB * shm->messages) {
         return "large messages on this host were copied twice: weft-info shows whether "
@@ -27,9 +26,6 @@ static const char *hint(const struct weft_counters *counters)
     if (counters->connection_retries > 1000) {
         return "peers were slow to answer: check the network, or pick one with "
                "mtl_weft_interface_include";
-    }
-    if (counters->sleeps > 100 && counters->sleeps > messages / 10) {
-        return "this rank often slept: if it has a core to itself, raise mtl_weft_spin_time";
     }
     return "nothing to tune";
 }

@@ -63,6 +63,7 @@ bool weft_takeover_begin(struct weft_error *error)
                                      "vprotocol parameter, or run this job with --mca pml ob1.");
     }
     has_begun = true;
+    weft_others_find_transports();
     /* cm crashes when pml_cm_free_list_max leaves it without a receive request. */
     mca_pml_base_recv_requests.fl_max_to_alloc = 0;
     weft_monitoring_install(&mca_pml);

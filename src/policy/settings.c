@@ -43,7 +43,7 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
                     "performance model."},
     {SETTING(unexpected_budget, BYTES, 4, "32m"), .maximum = WEFT_TIB,
      .description = "Memory that a process grants its peers for messages that it has not yet "
-                    "received, beyond a small window each. Past it, senders are slowed."},
+                    "received. Past it, payloads wait at their senders."},
     {SETTING(coalesce_deadline, MICROSECONDS, 5, "500"), .maximum = SECOND_IN_MICROSECONDS,
      .description = "Longest that a small message waits to share a network packet with later "
                     "ones; 0 turns coalescing off."},
@@ -55,9 +55,8 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
     {SETTING(wait_mode, WAIT_MODE, 4, "adaptive"),
      .description = "How a blocked rank waits: adaptive spins, yields and then sleeps; spin never "
                     "sleeps; block sleeps at once."},
-    {SETTING(spin_time, MICROSECONDS, 5, "1000"), .maximum = 60 * SECOND_IN_MICROSECONDS,
-     .description = "How long a blocked rank stays awake in adaptive mode; 32 times as long on a "
-                    "core that it shares with other ranks."},
+    {SETTING(spin_time, MICROSECONDS, 5, "30000"), .maximum = 60 * SECOND_IN_MICROSECONDS,
+     .description = "How long a blocked rank stays awake in adaptive mode."},
     {SETTING(stall_report_time, SECONDS, 2, "0"), .maximum = WEEK_IN_SECONDS,
      .description = "A rank that has been blocked for this long prints what it waits for; 0 never "
                     "reports."},
@@ -67,8 +66,8 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
      .description = "Copy large messages straight between the processes of a host, where the "
                     "kernel allows it."},
     {SETTING(helper_thread, SWITCH, 5, "on"),
-     .description = "Keep network traffic moving, on a thread of Weft's, while the program "
-                    "computes."},
+     .description = "Keep network traffic and open sends moving, on a thread of Weft's, while the "
+                    "program computes."},
     {SETTING(direct_calls, SWITCH, 6, "on"),
      .description =
          "Let sends and receives skip pml cm and enter Weft straight from the MPI call. "

@@ -1,15 +1,13 @@
 /* The receiver's side of credit: when a sender may have more.
  *
- * While unexpected messages take less than the budget, every window is kept full. Past it, a sender
- * is topped up only if it has not added to the pile, so a flooder starves and nobody else does. A
- * program may legally receive its last message first, so starving must not be for ever: overdrafts
- * follow at a fixed rate, which bounds the growth of memory in time. */
+ * While the budget has room, every window is kept full. Past it, a sender gets back only what has
+ * been received, so one that runs ahead stops adding to the pile and nobody else is slowed.
+ *
+ * RTS credit bounds the envelopes that pile up in a rank that computes. A rank that looks for a
+ * message returns all of it, since what it wants may be behind any number of others. */
 #include "proto/state.h"
 
-/* Bytes a second. A blocked receiver can only be waiting for more; one that polls has other work,
- * and may never want what is being sent. */
-#define BLOCKED_OVERDRAFT_RATE (512 * WEFT_MIB)
-#define POLLING_OVERDRAFT_RATE (16 * WEFT_MIB)
+#define RTS_CREDIT_BATCH (WEFT_FIRST_RTS_CREDIT / 2)
 
 static void set_window(struct weft_peer *peer, size_t window)
 {
@@ -17,29 +15,43 @@ static void set_window(struct weft_peer *peer, size_t window)
     peer->review_level = (int64_t)(window - window / 4);
 }
 
-void weft_credit_open(struct weft_peer *peer)
+void weft_credit_open(struct weft_engine *engine, struct weft_peer *peer)
 {
     set_window(peer, WEFT_FIRST_CREDIT);
     peer->credit = WEFT_FIRST_CREDIT;
     peer->allowance = WEFT_FIRST_CREDIT;
-    peer->ceiling = WEFT_FIRST_CREDIT / 4;
+    peer->ceiling = WEFT_FIRST_CREDIT;
+    peer->rts_credit = WEFT_FIRST_RTS_CREDIT;
+    engine->first_windows += WEFT_FIRST_CREDIT;
 }
 
-/* Until then the grant waits for a packet that goes to the peer anyway. */
+/* Credit that is out may be spent at any time, so it counts as used. The first windows count only
+ * up to a share, or a job with many peers would have no budget left. */
+bool weft_budget_has_room(const struct weft_engine *engine, size_t bytes)
+{
+    size_t windows = weft_min(engine->first_windows, engine->budget / 4) + engine->window_growth;
+    return engine->held + windows + bytes < engine->budget;
+}
+
+/* Until it would double the peer's credit, a grant waits for a packet that goes there anyway. */
 bool weft_credit_grant_is_due(const struct weft_peer *peer)
 {
-    return peer->unsent_grant != 0 &&
-           peer->allowance - peer->unsent_grant <= (int64_t)(peer->window / 2);
+    return peer->unsent_rts_grant != 0 ||
+           (peer->unsent_grant != 0 && 2 * (int64_t)peer->unsent_grant >= peer->allowance);
 }
 
-static void top_up(struct weft_peer *peer, size_t ceiling)
+static size_t top_up(struct weft_engine *engine, struct weft_peer *peer)
 {
-    if (peer->allowance < (int64_t)peer->window) {
-        peer->unsent_grant += (uint32_t)((int64_t)peer->window - peer->allowance);
-        peer->allowance = (int64_t)peer->window;
+    int64_t grant = peer->ceiling - peer->held - peer->allowance;
+    if (grant <= 0) {
+        return 0;
     }
-    peer->ceiling = weft_min(ceiling, peer->held + peer->window / 4);
-    weft_list_remove(&peer->starved_entry);
+    peer->unsent_grant += (uint32_t)grant;
+    peer->allowance += grant;
+    if (weft_credit_grant_is_due(peer)) {
+        weft_mark_busy(engine, peer);
+    }
+    return (size_t)grant;
 }
 
 static void resize_window(struct weft_engine *engine, struct weft_peer *peer, size_t window)
@@ -48,9 +60,11 @@ static void resize_window(struct weft_engine *engine, struct weft_peer *peer, si
     set_window(peer, window);
 }
 
-static bool is_within_budget(const struct weft_engine *engine)
+static bool may_double_window(const struct weft_engine *engine, const struct weft_peer *peer)
 {
-    return engine->counters->unexpected_bytes < engine->budget;
+    return peer->window < peer->link->lane->window &&
+           engine->window_growth + peer->window <= engine->budget / 2 &&
+           weft_budget_has_room(engine, peer->window);
 }
 
 WEFT_OUT_OF_LINE void weft_credit_review(struct weft_engine *engine, struct weft_peer *peer)
@@ -58,58 +72,46 @@ WEFT_OUT_OF_LINE void weft_credit_review(struct weft_engine *engine, struct weft
     if (engine->failed || peer->link == NULL) {
         return;
     }
-    if (is_within_budget(engine)) {
-        if (peer->window < peer->link->lane->window &&
-            engine->window_growth + peer->window <= engine->budget) {
-            resize_window(engine, peer, 2 * peer->window);
-        }
-        top_up(peer, SIZE_MAX);
-    } else if (peer->held <= peer->ceiling) {
-        top_up(peer, peer->ceiling);
-    } else if (peer->allowance <= 0 && weft_list_is_empty(&peer->starved_entry)) {
-        resize_window(engine, peer, WEFT_FIRST_CREDIT);
-        weft_list_append(&engine->starved_peers, &peer->starved_entry);
+    if (may_double_window(engine, peer)) {
+        resize_window(engine, peer, 2 * peer->window);
     }
-    if (weft_credit_grant_is_due(peer)) {
-        weft_mark_busy(engine, peer);
+    int64_t full = peer->held + (int64_t)peer->window;
+    if (full < peer->ceiling || weft_budget_has_room(engine, 0)) {
+        peer->ceiling = full;
     }
+    top_up(engine, peer);
 }
 
-static struct weft_peer *longest_starved(const struct weft_engine *engine)
+size_t weft_credit_renew(struct weft_engine *engine, struct weft_peer *peer)
 {
-    return WEFT_CONTAINER(engine->starved_peers.next, struct weft_peer, starved_entry);
+    resize_window(engine, peer, WEFT_FIRST_CREDIT);
+    peer->ceiling = peer->held + (int64_t)peer->window;
+    return top_up(engine, peer);
 }
 
-/* The time that the next overdraft must keep from the last one. */
-uint64_t weft_credit_overdraft_interval(const struct weft_engine *engine, enum weft_caller caller)
+static void return_rts_credit(struct weft_engine *engine, struct weft_peer *peer)
 {
-    if (weft_list_is_empty(&engine->starved_peers)) {
-        return UINT64_MAX;
-    }
-    if (is_within_budget(engine)) {
-        return 0;
-    }
-    if (caller == WEFT_CALLER_HELPER) {
-        return UINT64_MAX;
-    }
-    const struct weft_peer *peer = longest_starved(engine);
-    uint64_t rate = caller == WEFT_CALLER_POLLING ? POLLING_OVERDRAFT_RATE : BLOCKED_OVERDRAFT_RATE;
-    return (uint64_t)((int64_t)peer->window - peer->allowance) * WEFT_SECOND / rate;
-}
-
-WEFT_OUT_OF_LINE void weft_credit_relieve_starved(struct weft_engine *engine,
-                                                  enum weft_caller caller)
-{
-    uint64_t interval = weft_credit_overdraft_interval(engine, caller);
-    if (interval != 0) {
-        uint64_t now = weft_clock_now();
-        if (now - engine->last_overdraft < interval) {
-            return;
-        }
-        engine->last_overdraft = now;
-        engine->counters->overdrafts++;
-    }
-    struct weft_peer *peer = longest_starved(engine);
-    top_up(peer, SIZE_MAX);
+    peer->unsent_rts_grant += peer->rts_owed;
+    peer->rts_owed = 0;
+    weft_list_remove(&peer->withheld_entry);
     weft_mark_busy(engine, peer);
+}
+
+void weft_rts_credit_review(struct weft_engine *engine, struct weft_peer *peer)
+{
+    if (peer->rts_owed < RTS_CREDIT_BATCH || engine->failed) {
+        return;
+    }
+    if (peer->rts_held < RTS_CREDIT_BATCH) {
+        return_rts_credit(engine, peer);
+    } else {
+        weft_list_move(&engine->withheld_peers, &peer->withheld_entry);
+    }
+}
+
+void weft_rts_credit_release(struct weft_engine *engine)
+{
+    WEFT_LIST_FOR_EACH (entry, &engine->withheld_peers) {
+        return_rts_credit(engine, WEFT_CONTAINER(entry, struct weft_peer, withheld_entry));
+    }
 }

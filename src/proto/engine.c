@@ -25,7 +25,10 @@ struct weft_engine *weft_engine_create(const struct weft_engine_setup *setup)
     snprintf(engine->label, sizeof(engine->label), "%s", setup->label);
     weft_list_init(&engine->completed);
     weft_list_init(&engine->busy_peers);
+    weft_list_init(&engine->withheld_peers);
     weft_list_init(&engine->starved_peers);
+    weft_list_init(&engine->long_deferred);
+    weft_list_init(&engine->orphans);
     weft_list_init(&engine->waiting_sends);
     weft_list_init(&engine->open_receives);
     weft_list_init(&engine->peers);
@@ -91,18 +94,25 @@ WEFT_OUT_OF_LINE struct weft_context *weft_context_create(struct weft_engine *en
     }
     weft_match_init(&context->matcher);
     context->id = id;
+    context->owner = NULL;
     engine->contexts[id] = context;
     return context;
 }
 
-struct weft_context *weft_engine_open_context(struct weft_engine *engine, uint32_t id)
+struct weft_context *weft_engine_open_context(struct weft_engine *engine, uint32_t id, void *owner)
 {
-    return weft_context_for(engine, id);
+    struct weft_context *context = weft_context_for(engine, id);
+    if (context != NULL) {
+        context->owner = owner;
+    }
+    return context;
 }
 
 static void drop_message(struct weft_match_message *match, void *engine)
 {
-    weft_message_destroy(engine, WEFT_CONTAINER(match, struct weft_message, match));
+    struct weft_message *message = WEFT_CONTAINER(match, struct weft_message, match);
+    weft_message_decline(engine, message);
+    weft_message_destroy(engine, message);
 }
 
 void weft_engine_close_context(struct weft_engine *engine, struct weft_context *context)
@@ -111,41 +121,6 @@ void weft_engine_close_context(struct weft_engine *engine, struct weft_context *
     weft_match_destroy(&context->matcher);
     engine->contexts[context->id] = NULL;
     free(context);
-}
-
-static bool has_unsent_packets(const struct weft_engine *engine)
-{
-    for (struct weft_list *entry = engine->peers.next; entry != &engine->peers;
-         entry = entry->next) {
-        const struct weft_peer *peer = WEFT_CONTAINER(entry, struct weft_peer, entry);
-        if (!weft_list_is_empty(&peer->backlog) || !weft_list_is_empty(&peer->serving) ||
-            !weft_list_is_empty(&peer->replies)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool weft_engine_has_open_work(const struct weft_engine *engine)
-{
-    return has_unsent_packets(engine) || !weft_list_is_empty(&engine->waiting_sends) ||
-           !weft_list_is_empty(&engine->open_receives);
-}
-
-bool weft_engine_drain(struct weft_engine *engine)
-{
-    engine->budget = SIZE_MAX;
-    if (engine->failed) {
-        return true;
-    }
-    if (weft_engine_has_open_work(engine)) {
-        return false;
-    }
-    bool drained = true;
-    for (int index = 0; index < engine->lane_count; index++) {
-        drained &= engine->lanes[index]->operations.drain(engine->lanes[index]);
-    }
-    return drained;
 }
 
 void weft_close_lanes(struct weft_engine *engine)
@@ -170,6 +145,7 @@ void weft_engine_destroy(struct weft_engine *engine)
         weft_reply_discard(peer);
         free(peer);
     }
+    weft_prefetch_free_orphans(engine);
     weft_message_free_spares(engine);
     weft_map_destroy(&engine->peer_names);
     weft_handles_destroy(&engine->send_handles);

@@ -10,11 +10,18 @@ static void handle_accept(struct weft_engine *engine, const struct weft_event *e
     weft_send_answered(engine, event->header.handle, accept, event->link->peer);
 }
 
+static void resume_backlog(struct weft_engine *engine, struct weft_peer *peer)
+{
+    if (!weft_list_is_empty(&peer->backlog)) {
+        weft_mark_busy(engine, peer);
+    }
+}
+
 static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
                                                  const struct weft_event *event)
 {
     enum weft_packet_kind kind = event->header.kind;
-    if (kind == WEFT_PACKET_START) {
+    if (kind == WEFT_PACKET_START || kind == WEFT_PACKET_RTS || kind == WEFT_PACKET_DEFERRED) {
         weft_receive_start(engine, event);
     } else if (kind == WEFT_PACKET_MORE) {
         weft_receive_more(engine, event);
@@ -22,7 +29,12 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
         weft_receive_data(engine, event);
     } else if (kind == WEFT_PACKET_ACCEPT && event->length == sizeof(struct weft_accept)) {
         handle_accept(engine, event);
-    } else if (kind != WEFT_PACKET_CREDIT) {
+    } else if (kind == WEFT_PACKET_CUT) {
+        weft_receive_cut(engine, event);
+    } else if (kind == WEFT_PACKET_CREDIT) {
+        event->link->peer->rts_credit += (uint32_t)event->header.rts_credit;
+        resume_backlog(engine, event->link->peer);
+    } else {
         weft_fail_for_packet(engine, event->link->peer);
     }
 }
@@ -33,9 +45,8 @@ void weft_handle_packet(struct weft_engine *engine, const struct weft_event *eve
     struct weft_peer *peer = event->link->peer;
     if (WEFT_UNLIKELY(event->header.credit != 0)) {
         peer->credit += event->header.credit;
-        if (!weft_list_is_empty(&peer->backlog)) {
-            weft_mark_busy(engine, peer);
-        }
+        peer->denied_credit = peer->credit < peer->denied_credit ? peer->denied_credit : 0;
+        resume_backlog(engine, peer);
     }
     if (WEFT_UNLIKELY(event->header.kind != WEFT_PACKET_EAGER)) {
         handle_other_packet(engine, event);

@@ -1,7 +1,6 @@
 /* Memory for unexpected messages. Freed ones are kept by size, up to a limit: malloc would hand
  * the pages of each burst back to the kernel and fault them in again for the next. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "proto/state.h"
 
@@ -31,27 +30,40 @@ static size_t size_of_class(unsigned size_class)
            (steps << ((size_class >> STEP_BITS) + SMALLEST_SHIFT - STEP_BITS));
 }
 
+static WEFT_OUT_OF_LINE struct weft_message *allocate(struct weft_engine *engine, size_t size)
+{
+    /* Spares of other sizes count against the budget too. */
+    if (engine->spare_bytes != 0 && !weft_budget_has_room(engine, engine->spare_bytes)) {
+        weft_message_free_spares(engine);
+    }
+    struct weft_message *message = malloc(size);
+    if (message == NULL) {
+        weft_fail_for_memory(engine);
+    }
+    return message;
+}
+
 struct weft_message *weft_message_create(struct weft_engine *engine, struct weft_peer *peer,
-                                         enum weft_message_form form, size_t capacity)
+                                         enum weft_message_form form, size_t capacity, size_t cost)
 {
     unsigned size_class = class_for(capacity);
+    size_t size = size_of_class(size_class);
     struct weft_message *message = engine->spare_messages[size_class];
     if (WEFT_LIKELY(message != NULL)) {
         engine->spare_messages[size_class] = message->next_spare;
-        engine->spare_bytes -= size_of_class(size_class);
+        engine->spare_bytes -= size;
         __builtin_prefetch(message->next_spare);
-    } else if ((message = malloc(size_of_class(size_class))) == NULL) {
-        weft_fail_for_memory(engine);
+    } else if ((message = allocate(engine, size)) == NULL) {
         return NULL;
     }
-    size_t cost = capacity + WEFT_ENVELOPE_COST;
     message->peer = peer;
     message->stored = 0;
     message->cost = (uint32_t)cost;
     message->form = form;
     message->size_class = size_class;
-    peer->held += cost;
-    engine->counters->unexpected_bytes += cost;
+    peer->held += (int64_t)cost;
+    engine->held += cost != 0 ? size : 0;
+    engine->counters->unexpected_bytes += size;
     engine->counters->unexpected_messages++;
     return message;
 }
@@ -64,16 +76,44 @@ void weft_message_queue(struct weft_context *context, struct weft_message *messa
     weft_match_add_message(&context->matcher, &message->match);
 }
 
-void weft_message_destroy(struct weft_engine *engine, struct weft_message *message)
+void weft_message_decline(struct weft_engine *engine, struct weft_message *message)
+{
+    struct weft_stored_start *stored = weft_stored_start_of(message);
+    if (message->form == WEFT_MESSAGE_START && stored->start.handle != 0 && !engine->failed) {
+        weft_deferred_remove(message);
+        weft_reply_accept(engine, message->peer, stored->start.handle, (struct weft_accept){0});
+        stored->start.handle = 0;
+    }
+}
+
+static WEFT_OUT_OF_LINE void release_start(struct weft_engine *engine, struct weft_message *message)
 {
     struct weft_peer *peer = message->peer;
+    struct weft_prefetch *prefetch = weft_stored_start_of(message)->prefetch;
     if (peer->incoming_message == message) {
         peer->incoming_message = NULL;
     }
-    peer->held -= message->cost;
-    engine->counters->unexpected_bytes -= message->cost;
-    engine->counters->unexpected_messages--;
+    weft_deferred_remove(message);
+    if (prefetch != NULL) {
+        weft_prefetch_drop(engine, prefetch);
+    } else if (message->cost == 0) {
+        peer->rts_held--;
+        weft_rts_credit_review(engine, peer);
+    }
+}
+
+void weft_message_destroy(struct weft_engine *engine, struct weft_message *message)
+{
+    struct weft_peer *peer = message->peer;
     size_t size = size_of_class(message->size_class);
+    if (WEFT_UNLIKELY(message->form == WEFT_MESSAGE_START)) {
+        release_start(engine, message);
+    }
+    peer->held -= message->cost;
+    peer->has_been_consumed = true;
+    engine->held -= message->cost != 0 ? size : 0;
+    engine->counters->unexpected_bytes -= size;
+    engine->counters->unexpected_messages--;
     if (engine->spare_bytes + size <= SPARE_LIMIT) {
         engine->spare_bytes += size;
         message->next_spare = engine->spare_messages[message->size_class];
@@ -88,11 +128,9 @@ void weft_message_destroy(struct weft_engine *engine, struct weft_message *messa
 
 size_t weft_message_length(const struct weft_message *message)
 {
-    struct weft_start start;
     switch (message->form) {
     case WEFT_MESSAGE_START:
-        memcpy(&start, message->bytes, sizeof(start));
-        return start.length;
+        return weft_stored_start_of(message)->start.length;
     case WEFT_MESSAGE_LOCAL:
         return weft_self_waiting_send(message)->buffer.length;
     default:
@@ -109,4 +147,5 @@ void weft_message_free_spares(struct weft_engine *engine)
             free(message);
         }
     }
+    engine->spare_bytes = 0;
 }

@@ -1,4 +1,4 @@
-/* Meeting a peer: reading its card and choosing the lane, on first use. */
+/* Meeting a peer, on first use: by the card that it published, or because it has written first. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,13 +24,14 @@ static void explain_no_common_lane(const struct weft_engine *engine, const struc
 }
 
 /* A lane's own account of why it cannot reach the peer is kept only if it is the last resort. */
-static struct weft_link *connect_first_lane(struct weft_engine *engine, uint64_t name,
+static struct weft_link *connect_first_lane(struct weft_engine *engine,
+                                            const struct weft_listing *listing,
                                             const struct weft_card *card, struct weft_error *error)
 {
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];
-        struct weft_contact contact = {name, card->label, card->lanes[lane->kind].bytes,
-                                       card->lanes[lane->kind].length};
+        struct weft_contact contact = {listing->name, card->label, card->lanes[lane->kind].bytes,
+                                       card->lanes[lane->kind].length, listing->is_local};
         if (contact.card_length == 0) {
             continue;
         }
@@ -47,25 +48,18 @@ static struct weft_link *connect_first_lane(struct weft_engine *engine, uint64_t
     return NULL;
 }
 
-static bool connect_peer(struct weft_engine *engine, struct weft_peer *peer, uint64_t name)
+/* Without a link, `problem` says why there is none. */
+static struct weft_peer *join(struct weft_engine *engine, struct weft_peer *peer,
+                              struct weft_link *link, const char *problem)
 {
-    struct weft_error error;
-    struct weft_card card;
-    size_t length = 0;
-    snprintf(peer->label, sizeof(peer->label), "process %u of job %u", (unsigned)name,
-             (unsigned)(name >> 32));
-    void *bytes = engine->setup.fetch_card(engine->setup.directory, name, &length, &error);
-    if (bytes != NULL && weft_card_decode(&card, bytes, length, &error)) {
-        memcpy(peer->label, card.label, sizeof(peer->label));
-        peer->link = connect_first_lane(engine, name, &card, &error);
+    if (link == NULL) {
+        weft_fail(engine, "cannot reach %s: %s", peer->label, problem);
+        return NULL;
     }
-    free(bytes);
-    if (peer->link == NULL) {
-        weft_fail(engine, "cannot reach %s: %s", peer->label, error.text);
-        return false;
-    }
-    const struct weft_lane *lane = peer->link->lane;
-    peer->link->peer = peer;
+    const struct weft_lane *lane = link->lane;
+    peer->link = link;
+    link->peer = peer;
+    peer->buffered_limit = lane->buffered_limit;
     /* Without a helper, a send on the network must stay open until its link has settled. */
     if (engine->has_helper || !lane->is_network) {
         size_t least_special = weft_min(lane->least_loan, lane->least_cut);
@@ -74,12 +68,32 @@ static bool connect_peer(struct weft_engine *engine, struct weft_peer *peer, uin
             weft_min(weft_min(lane->packet_limit, lane->eager_limit), longest_plain) + 1;
     }
     engine->local_link_count += !lane->is_network;
-    weft_credit_open(peer);
-    return true;
+    weft_credit_open(engine, peer);
+    return peer;
+}
+
+static struct weft_peer *connect_peer(struct weft_engine *engine, struct weft_peer *peer,
+                                      const struct weft_listing *listing)
+{
+    struct weft_error error;
+    struct weft_card card;
+    snprintf(peer->label, sizeof(peer->label), "process %u of job %u", (unsigned)listing->name,
+             (unsigned)(listing->name >> 32));
+    if (listing->card == NULL) {
+        return join(engine, peer, NULL, listing->problem);
+    }
+    if (!weft_card_decode(&card, listing->card, listing->card_length, &error)) {
+        return join(engine, peer, NULL, error.text);
+    }
+    memcpy(peer->label, card.label, sizeof(peer->label));
+    return join(engine, peer, connect_first_lane(engine, listing, &card, &error), error.text);
 }
 
 static struct weft_peer *create_peer(struct weft_engine *engine, uint64_t name)
 {
+    if (engine->failed) {
+        return NULL;
+    }
     struct weft_peer *peer = calloc(1, sizeof(*peer));
     if (peer == NULL || !weft_map_add(&engine->peer_names, name, peer)) {
         free(peer);
@@ -90,29 +104,51 @@ static struct weft_peer *create_peer(struct weft_engine *engine, uint64_t name)
     weft_list_init(&peer->replies);
     weft_list_init(&peer->serving);
     weft_list_init(&peer->settling);
+    weft_list_init(&peer->deferred);
     weft_list_init(&peer->busy_entry);
+    weft_list_init(&peer->withheld_entry);
     weft_list_init(&peer->starved_entry);
     weft_list_append(&engine->peers, &peer->entry);
-    if (name != engine->setup.name) {
-        return connect_peer(engine, peer, name) ? peer : NULL;
+    return peer;
+}
+
+struct weft_peer *weft_engine_find_peer(const struct weft_engine *engine, uint64_t name)
+{
+    return engine->failed ? NULL : weft_map_find(&engine->peer_names, name);
+}
+
+struct weft_peer *weft_engine_peer(struct weft_engine *engine, const struct weft_listing *listing)
+{
+    struct weft_peer *peer = weft_engine_find_peer(engine, listing->name);
+    if (peer != NULL || (peer = create_peer(engine, listing->name)) == NULL) {
+        return peer;
+    }
+    if (listing->name != engine->setup.name) {
+        return connect_peer(engine, peer, listing);
     }
     memcpy(peer->label, engine->label, sizeof(peer->label));
-    peer->credit = 1; /* never spent */
+    peer->credit = INT64_MAX; /* never spent */
+    peer->buffered_limit = WEFT_SELF_COPY_LIMIT;
     peer->direct_limit = WEFT_SELF_COPY_LIMIT + 1;
     return peer;
 }
 
-struct weft_peer *weft_engine_peer(struct weft_engine *engine, uint64_t name)
+struct weft_link *weft_engine_introduce(void *engine, struct weft_lane *lane,
+                                        const struct weft_contact *contact)
 {
-    if (engine->failed) {
-        return NULL;
+    struct weft_peer *peer = weft_engine_find_peer(engine, contact->name);
+    if (peer == NULL && (peer = create_peer(engine, contact->name)) != NULL) {
+        struct weft_error error;
+        struct weft_link *link = NULL;
+        snprintf(peer->label, sizeof(peer->label), "%s", contact->label);
+        bool is_reached = lane->operations.connect(lane, contact, &link, &error) == WEFT_REACHED;
+        peer = join(engine, peer, is_reached ? link : NULL, error.text);
     }
-    struct weft_peer *peer = weft_map_find(&engine->peer_names, name);
-    return peer != NULL ? peer : create_peer(engine, name);
+    return peer != NULL ? peer->link : NULL;
 }
 
-struct weft_link *weft_engine_introduce(void *engine, uint64_t name)
+bool weft_engine_will_buffer(const struct weft_peer *peer, size_t length)
 {
-    struct weft_peer *peer = weft_engine_peer(engine, name);
-    return peer != NULL ? peer->link : NULL;
+    return length <= peer->buffered_limit &&
+           (peer->link == NULL || length <= peer->link->lane->eager_limit);
 }

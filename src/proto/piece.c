@@ -127,7 +127,7 @@ bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency)
         return send_piece(send, weft_envelope_header(peer, WEFT_PACKET_EAGER, send->envelope),
                           cut_piece(send, NULL, length, room), urgency);
     }
-    struct weft_start start = {length, send->pushed, send->handle, send->ticket};
+    struct weft_start start = {length, send->handle, send->ticket, send->pushed};
     size_t end = starts_with_data(send) ? send->pushed : 0;
     struct piece first = cut_piece(send, &start, end, weft_min(room, lane->fragment_size));
     return send_piece(send, weft_envelope_header(peer, WEFT_PACKET_START, send->envelope),

@@ -1,5 +1,5 @@
-/* One bounded step of the engine: push what waits to be sent, then take one batch of events from
- * one lane. */
+/* A progress call. Each of its steps takes one batch of events from one lane, and pushes what waits
+ * to be sent. */
 #include "proto/state.h"
 
 /* While a spinning rank has local peers, a network that has been silent for this many polls is
@@ -15,8 +15,8 @@ static int batch_size(const struct weft_engine *engine, const struct weft_lane *
     bool is_in_step = counters->posted_receives != 0 && counters->unexpected_messages == 0 &&
                       weft_list_is_empty(&engine->open_receives);
     return is_in_step && !lane->is_network
-               ? (int)weft_min(counters->posted_receives, (uint64_t)engine->event_count)
-               : engine->event_count;
+               ? (int)weft_min(counters->posted_receives, (uint64_t)engine->events_left)
+               : engine->events_left;
 }
 
 static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
@@ -24,8 +24,12 @@ static bool poll_lane(struct weft_engine *engine, struct weft_lane *lane)
     bool worked = false;
     struct weft_event *events = engine->events;
     int count = lane->operations.poll(lane, events, batch_size(engine, lane), &worked);
+    if (count == 0 && !worked) {
+        return false;
+    }
+    engine->events_left -= (int)weft_max(weft_max(count, lane->completions_taken), 1);
     if (count == 0) {
-        return worked;
+        return true;
     }
     for (const struct weft_event *event = events; event != events + count && !engine->failed;
          event++) {
@@ -52,12 +56,13 @@ static bool may_linger(const struct weft_engine *engine, const struct weft_lane 
            weft_list_is_empty(&engine->busy_peers) && weft_list_is_empty(&engine->completed);
 }
 
-/* Lanes take turns to go first, and the first that has anything ends the call. */
+/* Lanes take turns to go first, and the first that has anything ends the step. */
 static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
 {
     for (int turn = 0; turn < engine->lane_count; turn++) {
         struct weft_lane *lane = engine->lanes[engine->next_lane];
         engine->next_lane = engine->next_lane + 1 == engine->lane_count ? 0 : engine->next_lane + 1;
+        lane->caller = caller;
         lane->may_linger = may_linger(engine, lane, caller);
         if (!may_skip(engine, lane, caller) && poll_lane(engine, lane)) {
             if (lane->is_network) {
@@ -69,36 +74,108 @@ static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
     return false;
 }
 
-WEFT_OUT_OF_LINE bool weft_pump_busy_peers(struct weft_engine *engine)
+WEFT_OUT_OF_LINE bool weft_pump_busy_peers(struct weft_engine *engine, enum weft_caller caller)
 {
     bool worked = false;
+    engine->awaits_deferral = false;
     WEFT_LIST_FOR_EACH (entry, &engine->busy_peers) {
-        worked |= weft_send_pump(engine, WEFT_CONTAINER(entry, struct weft_peer, busy_entry));
+        worked |=
+            weft_send_pump(engine, WEFT_CONTAINER(entry, struct weft_peer, busy_entry), caller);
     }
     return worked;
 }
 
-bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
+/* Otherwise a caller only waits for a message that has been matched, and wants no further one. */
+static bool may_want_more(const struct weft_engine *engine)
 {
-    bool worked = false;
-    if (WEFT_LIKELY(!engine->failed)) {
-        weft_engine_flush(engine);
-        worked = poll_lanes(engine, caller);
+    return engine->counters->posted_receives != 0 || weft_list_is_empty(&engine->open_receives);
+}
+
+static bool is_looking(const struct weft_engine *engine, enum weft_caller caller)
+{
+    return caller <= WEFT_CALLER_POLLING && may_want_more(engine);
+}
+
+static WEFT_OUT_OF_LINE bool relieve_senders(struct weft_engine *engine, enum weft_caller caller)
+{
+    if (caller == WEFT_CALLER_PASSING) {
+        return false;
     }
-    if (WEFT_UNLIKELY(engine->failed)) {
-        weft_abandon_everything(engine);
-        return weft_engine_has_completed(engine);
+    bool worked = weft_prefetch_within_budget(engine, may_want_more(engine)) != 0;
+    if (is_looking(engine, caller)) {
+        weft_rts_credit_release(engine);
+        worked = worked || (!weft_list_is_empty(&engine->starved_peers) &&
+                            weft_overdraft_grant(engine, caller));
     }
-    if (WEFT_UNLIKELY(!weft_list_is_empty(&engine->starved_peers))) {
-        weft_credit_relieve_starved(engine, caller);
+    return worked;
+}
+
+static uint64_t time_until_relief(const struct weft_engine *engine, enum weft_caller caller)
+{
+    bool looks = is_looking(engine, caller);
+    if (weft_prefetch_is_due(engine, may_want_more(engine)) ||
+        (looks && !weft_list_is_empty(&engine->withheld_peers))) {
+        return 0;
     }
-    if (!weft_list_is_empty(&engine->busy_peers)) {
-        worked |= weft_pump_busy_peers(engine);
+    return looks && !weft_list_is_empty(&engine->starved_peers) ? weft_overdraft_delay(engine)
+                                                                : UINT64_MAX;
+}
+
+static bool step(struct weft_engine *engine, enum weft_caller caller)
+{
+    bool worked = poll_lanes(engine, caller);
+    if (WEFT_LIKELY(!engine->failed) && !weft_list_is_empty(&engine->busy_peers)) {
+        worked |= weft_pump_busy_peers(engine, caller);
     }
     if (worked) {
         weft_engine_flush(engine);
     }
     return worked;
+}
+
+static bool may_step_again(const struct weft_engine *engine)
+{
+    return engine->events_left > 0 && !engine->failed &&
+           (engine->counters->posted_receives != 0 || engine->backlog != 0 ||
+            !weft_list_is_empty(&engine->open_receives));
+}
+
+static WEFT_FLAT WEFT_OUT_OF_LINE void keep_stepping(struct weft_engine *engine)
+{
+    uint64_t deadline = 0;
+    while (step(engine, WEFT_CALLER_POLLING) && may_step_again(engine)) {
+        uint64_t now = weft_clock_now();
+        deadline = deadline != 0 ? deadline : now + WEFT_LONGEST_POLL;
+        if (now >= deadline) {
+            break;
+        }
+    }
+}
+
+bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
+{
+    bool worked = false;
+    if (WEFT_UNLIKELY(weft_has_waiting_senders(engine)) && !engine->failed) {
+        worked = relieve_senders(engine, caller);
+    }
+    if (WEFT_LIKELY(!engine->failed)) {
+        engine->events_left = engine->event_count;
+        weft_engine_flush(engine);
+        worked |= step(engine, caller);
+        if (worked && caller == WEFT_CALLER_POLLING && may_step_again(engine)) {
+            keep_stepping(engine);
+        }
+    }
+    if (WEFT_UNLIKELY(engine->failed)) {
+        weft_abandon_everything(engine);
+        return weft_engine_has_completed(engine);
+    }
+    return worked;
+}
+
+bool weft_engine_has_backlog(const struct weft_engine *engine)
+{
+    return engine->backlog != 0;
 }
 
 void weft_engine_defer(struct weft_engine *engine, struct weft_operation *operation)
@@ -163,13 +240,17 @@ enum weft_sleep_verdict weft_engine_prepare_sleep(struct weft_engine *engine,
     enum weft_sleep_verdict verdict = WEFT_SLEEP_READY;
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];
-        /* Shared memory needs no helper, and its doorbell would interrupt the computation. */
-        if (lane->is_network || caller != WEFT_CALLER_HELPER) {
+        /* The doorbell of shared memory interrupts the computation, so only a backlog earns that.
+         */
+        if (lane->is_network || caller != WEFT_CALLER_HELPER || engine->backlog != 0) {
             verdict = weft_max(verdict, lane->operations.prepare_sleep(lane, sleep));
         }
     }
     if (!engine->failed) {
-        sleep->timeout = weft_min(sleep->timeout, weft_credit_overdraft_interval(engine, caller));
+        sleep->timeout = weft_min(sleep->timeout, time_until_relief(engine, caller));
+    }
+    if (engine->awaits_deferral && !weft_list_is_empty(&engine->busy_peers)) {
+        sleep->timeout = weft_min(sleep->timeout, WEFT_DEFER_AFTER);
     }
     return verdict;
 }

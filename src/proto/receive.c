@@ -54,7 +54,7 @@ void weft_receive_whole(struct weft_receive *receive, struct weft_header header,
     fill_whole(receive, bytes, length);
 }
 
-static void fill_next(struct weft_receive *receive, const void *bytes, size_t length)
+void weft_receive_fill(struct weft_receive *receive, const void *bytes, size_t length)
 {
     weft_buffer_write(&receive->buffer, receive->arrived, bytes, length);
     receive->arrived += length;
@@ -75,7 +75,12 @@ static bool close_if_full(struct weft_engine *engine, struct weft_receive *recei
 
 static void complete_if_full(struct weft_engine *engine, struct weft_receive *receive)
 {
-    if (close_if_full(engine, receive)) {
+    if (!close_if_full(engine, receive)) {
+        return;
+    }
+    if (receive->is_prefetch) {
+        weft_prefetch_filled(receive);
+    } else {
         weft_complete(engine, &receive->operation);
     }
 }
@@ -112,26 +117,36 @@ static void answer(struct weft_engine *engine, struct weft_receive *receive,
     }
 }
 
-/* Begins a matched receive from START's payload and any MORE that has followed it. Returns whether
- * that was all. */
-static WEFT_OUT_OF_LINE bool begin(struct weft_engine *engine, struct weft_receive *receive,
-                                   struct weft_peer *peer, const char *payload, size_t length)
+/* Begins a matched receive with the bytes that have been pushed so far. */
+static void begin(struct weft_engine *engine, struct weft_receive *receive, struct weft_peer *peer,
+                  const struct weft_start *start, const char *bytes, size_t length)
 {
-    struct weft_start start;
-    memcpy(&start, payload, sizeof(start));
-    weft_receive_set_length(receive, start.length);
+    weft_receive_set_length(receive, start->length);
     receive->peer = peer;
     receive->arrived = 0;
-    receive->expected = start.pushed;
+    receive->expected = start->pushed;
     receive->fetching = false;
+    receive->is_prefetch = false;
     receive->handle = 0;
     weft_list_append(&engine->open_receives, &receive->operation.link);
-    if (start.handle != 0) {
-        answer(engine, receive, &start);
+    if (start->handle != 0) {
+        answer(engine, receive, start);
     }
-    fill_next(receive, payload + sizeof(start), length - sizeof(start));
-    if (receive->arrived < start.pushed) {
+    weft_receive_fill(receive, bytes, length);
+    if (receive->arrived < start->pushed) {
         peer->incoming_receive = receive;
+    }
+}
+
+/* Returns whether the receive has ended. */
+static WEFT_OUT_OF_LINE bool begin_late(struct weft_engine *engine, struct weft_receive *receive,
+                                        const struct weft_message *message)
+{
+    const struct weft_stored_start *stored = weft_stored_start_of(message);
+    begin(engine, receive, message->peer, &stored->start, message->bytes + sizeof(*stored),
+          message->stored - sizeof(*stored));
+    if (stored->prefetch != NULL) {
+        weft_prefetch_hand_over(engine, stored->prefetch, receive);
     }
     return close_if_full(engine, receive);
 }
@@ -156,7 +171,8 @@ static WEFT_FLAT WEFT_OUT_OF_LINE void keep_eager(struct weft_engine *engine,
         weft_fail_for_packet(engine, peer);
         return;
     }
-    struct weft_message *message = weft_message_create(engine, peer, WEFT_MESSAGE_EAGER, length);
+    struct weft_message *message =
+        weft_message_create(engine, peer, WEFT_MESSAGE_EAGER, length, length + WEFT_ENVELOPE_COST);
     if (message != NULL) {
         append_to_message(message, bytes, length);
         weft_message_queue(context, message, header.source, header.tag);
@@ -180,15 +196,70 @@ void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
     weft_complete(engine, &receive->operation);
 }
 
+static size_t length_of_start(const struct weft_event *event)
+{
+    return event->header.kind == WEFT_PACKET_START ? sizeof(struct weft_start) : WEFT_RTS_LENGTH;
+}
+
 static bool read_start(const struct weft_event *event, struct weft_start *start)
 {
-    if (event->length < sizeof(*start)) {
+    size_t length = length_of_start(event);
+    if (event->length < length) {
         return false;
     }
-    memcpy(start, event->payload, sizeof(*start));
+    start->pushed = 0;
+    memcpy(start, event->payload, length);
+    bool is_eager =
+        event->header.kind == WEFT_PACKET_DEFERRED || event->header.kind == WEFT_PACKET_CUT;
     return start->pushed <= weft_min(start->length, WEFT_MAX_EAGER_LIMIT) &&
-           event->length - sizeof(*start) <= start->pushed &&
-           (start->handle != 0 || start->pushed == start->length);
+           event->length - length <= start->pushed &&
+           (!is_eager || start->length <= WEFT_MAX_EAGER_LIMIT) &&
+           (start->handle != 0 ||
+            (event->header.kind == WEFT_PACKET_START && start->pushed == start->length));
+}
+
+static void await_receive(struct weft_engine *engine, struct weft_message *message,
+                          bool is_deferred)
+{
+    if (engine->is_draining) {
+        weft_message_decline(engine, message);
+    } else if (is_deferred) {
+        weft_deferred_add(engine, message);
+    }
+}
+
+static void keep_start(struct weft_engine *engine, struct weft_context *context,
+                       const struct weft_event *event, const struct weft_start *start)
+{
+    struct weft_peer *peer = event->link->peer;
+    bool is_envelope = event->header.kind != WEFT_PACKET_START;
+    struct weft_message *message = weft_message_create(
+        engine, peer, WEFT_MESSAGE_START, sizeof(struct weft_stored_start) + start->pushed,
+        is_envelope ? 0 : start->pushed + WEFT_ENVELOPE_COST);
+    if (message == NULL) {
+        return;
+    }
+    struct weft_stored_start *stored = weft_stored_start_of(message);
+    *stored = (struct weft_stored_start){.start = *start};
+    weft_list_init(&stored->deferred_entry);
+    message->stored = sizeof(*stored);
+    size_t skipped = length_of_start(event);
+    append_to_message(message, (const char *)event->payload + skipped, event->length - skipped);
+    weft_message_queue(context, message, event->header.source, event->header.tag);
+    peer->incoming_message = peer->incoming_left != 0 ? message : NULL;
+    peer->rts_held += is_envelope;
+    await_receive(engine, message, event->header.kind == WEFT_PACKET_DEFERRED);
+}
+
+static void charge_start(struct weft_engine *engine, const struct weft_event *event, size_t pushed)
+{
+    struct weft_peer *peer = event->link->peer;
+    if (event->header.kind == WEFT_PACKET_START) {
+        weft_credit_charge(engine, peer, pushed);
+    } else {
+        peer->rts_owed++;
+        weft_rts_credit_review(engine, peer);
+    }
 }
 
 void weft_receive_start(struct weft_engine *engine, const struct weft_event *event)
@@ -203,22 +274,62 @@ void weft_receive_start(struct weft_engine *engine, const struct weft_event *eve
     if (context == NULL) {
         return;
     }
-    peer->incoming_left = start.pushed - (event->length - sizeof(start));
+    /* The window may be too small for it. The answer carries the grant. */
+    if (event->header.kind == WEFT_PACKET_DEFERRED) {
+        weft_credit_review(engine, peer);
+    }
+    size_t skipped = length_of_start(event);
+    peer->incoming_left = start.pushed - (event->length - skipped);
     struct weft_receive *receive =
         weft_receive_take_posted(engine, context, event->header.source, event->header.tag);
     if (receive == NULL) {
-        struct weft_message *message =
-            weft_message_create(engine, peer, WEFT_MESSAGE_START, sizeof(start) + start.pushed);
-        if (message == NULL) {
-            return;
-        }
-        append_to_message(message, event->payload, event->length);
-        weft_message_queue(context, message, event->header.source, event->header.tag);
-        peer->incoming_message = peer->incoming_left != 0 ? message : NULL;
-    } else if (begin(engine, receive, peer, event->payload, event->length)) {
-        weft_complete(engine, &receive->operation);
+        keep_start(engine, context, event, &start);
+    } else {
+        begin(engine, receive, peer, &start, (const char *)event->payload + skipped,
+              event->length - skipped);
+        complete_if_full(engine, receive);
     }
-    weft_credit_charge(engine, peer, start.pushed);
+    charge_start(engine, event, start.pushed);
+}
+
+/* Only a message that was to come whole, and unanswered, can be cut. */
+static bool may_be_cut(const struct weft_peer *peer, size_t length)
+{
+    const struct weft_receive *receive = peer->incoming_receive;
+    if (receive != NULL) {
+        return receive->handle == 0 && receive->expected == length && receive->length <= length;
+    }
+    if (peer->incoming_message != NULL) {
+        const struct weft_start *start = &weft_stored_start_of(peer->incoming_message)->start;
+        return start->handle == 0 && start->pushed == length && start->length == length;
+    }
+    return peer->incoming_left != 0;
+}
+
+void weft_receive_cut(struct weft_engine *engine, const struct weft_event *event)
+{
+    struct weft_peer *peer = event->link->peer;
+    struct weft_receive *receive = peer->incoming_receive;
+    struct weft_message *message = peer->incoming_message;
+    struct weft_start start;
+    if (!read_start(event, &start) || !may_be_cut(peer, start.length)) {
+        weft_fail_for_packet(engine, peer);
+        return;
+    }
+    start.pushed = start.length - peer->incoming_left;
+    peer->incoming_left = 0;
+    peer->incoming_receive = NULL;
+    peer->incoming_message = NULL;
+    if (receive != NULL) {
+        receive->expected = start.pushed;
+        answer(engine, receive, &start);
+        complete_if_full(engine, receive);
+    } else if (message != NULL) {
+        weft_stored_start_of(message)->start = start;
+        await_receive(engine, message, true);
+    } else {
+        weft_reply_accept(engine, peer, start.handle, (struct weft_accept){0});
+    }
 }
 
 void *weft_engine_landing(const struct weft_link *link, size_t length)
@@ -241,7 +352,7 @@ void weft_receive_more(struct weft_engine *engine, const struct weft_event *even
         if (event->payload == weft_engine_landing(event->link, event->length)) {
             peer->incoming_receive->arrived += event->length;
         } else {
-            fill_next(peer->incoming_receive, event->payload, event->length);
+            weft_receive_fill(peer->incoming_receive, event->payload, event->length);
         }
         complete_if_full(engine, peer->incoming_receive);
     } else if (peer->incoming_message != NULL) {
@@ -264,7 +375,7 @@ void weft_receive_data(struct weft_engine *engine, const struct weft_event *even
         weft_fail_for_packet(engine, peer);
         return;
     }
-    fill_next(receive, event->payload, event->length);
+    weft_receive_fill(receive, event->payload, event->length);
     complete_if_full(engine, receive);
 }
 
@@ -297,7 +408,7 @@ static bool take_message(struct weft_engine *engine, struct weft_message *messag
     } else if (WEFT_LIKELY(message->form == WEFT_MESSAGE_EAGER)) {
         fill_whole(receive, message->bytes, message->stored);
     } else if (message->form == WEFT_MESSAGE_START) {
-        ended = begin(engine, receive, message->peer, message->bytes, message->stored);
+        ended = begin_late(engine, receive, message);
     } else {
         weft_self_receive(engine, message, receive);
     }

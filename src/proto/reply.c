@@ -42,6 +42,7 @@ void weft_reply_accept(struct weft_engine *engine, struct weft_peer *peer, uint6
     reply->send_handle = send_handle;
     reply->accept = accept;
     weft_list_append(&peer->replies, &reply->entry);
+    engine->backlog++;
     weft_mark_busy(engine, peer);
 }
 
@@ -55,10 +56,14 @@ bool weft_reply_pump(struct weft_engine *engine, struct weft_peer *peer)
         }
         weft_list_remove(entry);
         free(reply);
+        engine->backlog--;
         sent = true;
     }
-    if (weft_credit_grant_is_due(peer)) {
-        sent |= send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_CREDIT, 0), NULL, 0);
+    if (weft_credit_grant_is_due(peer) &&
+        send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_CREDIT, peer->unsent_rts_grant),
+                    NULL, 0)) {
+        peer->unsent_rts_grant = 0;
+        sent = true;
     }
     return sent;
 }

@@ -112,7 +112,7 @@ static void list_transfers(struct weft_engine *engine, FILE *text)
     WEFT_LIST_FOR_EACH (entry, &engine->peers) {
         struct weft_peer *peer = WEFT_CONTAINER(entry, struct weft_peer, entry);
         list_sends(&section, &peer->backlog,
-                   peer->credit > 0 ? "waiting for room" : "starved of credit");
+                   peer->rts_credit != 0 ? "waiting for room" : "starved of credit");
         list_sends(&section, &peer->serving, "under way");
         list_sends(&section, &peer->settling, "under way");
     }

@@ -43,9 +43,10 @@ static bool leave_message(struct weft_engine *engine, struct weft_context *conte
                           struct weft_send *send)
 {
     bool buffered = should_buffer(engine, send);
+    size_t capacity = buffered ? send->buffer.length : sizeof(void *);
     struct weft_message *message =
-        buffered ? weft_message_create(engine, send->peer, WEFT_MESSAGE_EAGER, send->buffer.length)
-                 : weft_message_create(engine, send->peer, WEFT_MESSAGE_LOCAL, sizeof(void *));
+        weft_message_create(engine, send->peer, buffered ? WEFT_MESSAGE_EAGER : WEFT_MESSAGE_LOCAL,
+                            capacity, capacity + WEFT_ENVELOPE_COST);
     if (message == NULL) {
         send->operation.outcome = WEFT_FAILED;
         return true;

@@ -4,6 +4,7 @@
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
 #define PACKETS_PER_TURN 64
+#define BYTES_PER_TURN (512 * WEFT_KIB)
 
 static struct weft_send *first_send(const struct weft_list *list)
 {
@@ -37,7 +38,8 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
                           struct weft_envelope envelope, const void *bytes, size_t length,
                           bool blocking)
 {
-    if (WEFT_UNLIKELY(length >= peer->direct_limit || peer->credit <= 0 ||
+    if (WEFT_UNLIKELY(length >= peer->direct_limit ||
+                      peer->credit < weft_credit_needed(peer, length, length) ||
                       !weft_list_is_empty(&peer->backlog))) {
         return false;
     }
@@ -59,8 +61,13 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
 static void move_to(struct weft_send *send, enum weft_send_state state, struct weft_list *list)
 {
     send->state = state;
-    weft_list_remove(&send->operation.link);
-    weft_list_append(list, &send->operation.link);
+    weft_list_move(list, &send->operation.link);
+}
+
+static void end(struct weft_engine *engine, struct weft_send *send)
+{
+    engine->backlog -= !send->blocking;
+    move_to(send, WEFT_SEND_ENDED, &engine->completed);
 }
 
 /* Finds the next state of a send that has pushed all that it may. */
@@ -76,13 +83,25 @@ static void advance(struct weft_engine *engine, struct weft_send *send)
         move_to(send, WEFT_SEND_SETTLING, &peer->settling);
         weft_mark_busy(engine, peer);
     } else {
-        move_to(send, WEFT_SEND_ENDED, &engine->completed);
+        end(engine, send);
     }
 }
 
-static bool push_envelope(struct weft_engine *engine, struct weft_send *send)
+/* What one turn has sent. */
+struct turn {
+    int packets;
+    size_t bytes;
+};
+
+static bool has_room_in(const struct turn *turn)
 {
-    if (!weft_piece_send_first(send, engine->urgency[send->blocking])) {
+    return turn->packets < PACKETS_PER_TURN && turn->bytes < BYTES_PER_TURN;
+}
+
+static bool push_start(struct weft_engine *engine, struct weft_send *send)
+{
+    if (weft_protocol_lacks_credit(send) ||
+        !weft_piece_send_first(send, engine->urgency[send->blocking])) {
         return false;
     }
     pay(send->peer, send->pushed);
@@ -90,40 +109,99 @@ static bool push_envelope(struct weft_engine *engine, struct weft_send *send)
     return true;
 }
 
-static bool can_push(const struct weft_peer *peer)
+static bool lacks_rts_credit(const struct weft_send *send)
 {
-    return !weft_list_is_empty(&peer->backlog) &&
-           (peer->credit > 0 || first_send(&peer->backlog)->state == WEFT_SEND_PUSHING);
+    return (send->opening == WEFT_PACKET_RTS || send->opening == WEFT_PACKET_DEFERRED) &&
+           send->peer->rts_credit == 0;
 }
 
-static bool push_one(struct weft_engine *engine, struct weft_peer *peer)
+/* Or a packet of the same form. */
+static bool push_rts(struct weft_engine *engine, struct weft_send *send)
 {
-    if (!can_push(peer)) {
+    struct weft_peer *peer = send->peer;
+    struct weft_start start = {send->buffer.length, send->handle, send->ticket, 0};
+    if (lacks_rts_credit(send) ||
+        !peer->link->lane->operations.send(
+            peer->link, weft_envelope_header(peer, send->opening, send->envelope), &start,
+            WEFT_RTS_LENGTH, engine->urgency[send->blocking])) {
+        return false;
+    }
+    peer->rts_credit -= send->opening != WEFT_PACKET_CUT;
+    weft_granted(peer);
+    return true;
+}
+
+static bool push_packet(struct weft_engine *engine, struct weft_send *send)
+{
+    if (send->opening != WEFT_PACKET_START) {
+        return push_rts(engine, send);
+    }
+    return send->state == WEFT_SEND_QUEUED
+               ? push_start(engine, send)
+               : weft_piece_send_next(send, WEFT_PACKET_MORE, send->pushed);
+}
+
+/* Once a send has waited for credit in vain, those behind it do not wait again. */
+static bool should_defer(const struct weft_send *send, bool is_overdue)
+{
+    return is_overdue ? weft_protocol_may_defer(send)
+                      : send->peer->denied_credit != 0 && weft_protocol_lacks_credit(send);
+}
+
+static bool push_one(struct weft_engine *engine, struct weft_peer *peer, bool is_overdue,
+                     struct turn *turn)
+{
+    if (weft_list_is_empty(&peer->backlog)) {
         return false;
     }
     struct weft_send *send = first_send(&peer->backlog);
-    bool sent = send->state == WEFT_SEND_QUEUED
-                    ? push_envelope(engine, send)
-                    : weft_piece_send_next(send, WEFT_PACKET_MORE, send->pushed);
-    if (sent && send->sent == send->pushed) {
+    size_t before = send->sent;
+    if ((send->opening == 0 && !weft_protocol_choose(engine, send)) ||
+        (WEFT_UNLIKELY(should_defer(send, is_overdue)) && !weft_protocol_defer(engine, send)) ||
+        !push_packet(engine, send)) {
+        return false;
+    }
+    turn->packets++;
+    turn->bytes += send->sent - before;
+    if (send->sent == send->pushed) {
         advance(engine, send);
     }
-    return sent;
+    return true;
 }
 
-static bool serve_one(struct weft_engine *engine, struct weft_peer *peer)
+static bool serve_one(struct weft_engine *engine, struct weft_peer *peer, struct turn *turn)
 {
     if (weft_list_is_empty(&peer->serving)) {
         return false;
     }
     struct weft_send *send = first_send(&peer->serving);
+    size_t before = send->sent;
     if (!weft_piece_send_next(send, WEFT_PACKET_DATA, send->accepted)) {
         return false;
     }
+    turn->packets++;
+    turn->bytes += send->sent - before;
     if (send->sent == send->accepted) {
         advance(engine, send);
     }
     return true;
+}
+
+/* Sends on the envelopes of a backlog that has stood still for too long. */
+static WEFT_OUT_OF_LINE bool defer_if_overdue(struct weft_engine *engine, struct weft_peer *peer)
+{
+    uint64_t now = weft_clock_now();
+    if (peer->stalled_since == 0) {
+        peer->stalled_since = now;
+    }
+    bool is_overdue = now - peer->stalled_since >= WEFT_DEFER_AFTER;
+    struct turn turn = {0};
+    while (is_overdue && turn.packets < WEFT_FIRST_RTS_CREDIT && turn.bytes < BYTES_PER_TURN &&
+           push_one(engine, peer, true, &turn)) {
+    }
+    engine->awaits_deferral |=
+        !weft_list_is_empty(&peer->backlog) && weft_protocol_may_defer(first_send(&peer->backlog));
+    return turn.packets != 0;
 }
 
 static bool settle(struct weft_engine *engine, struct weft_peer *peer)
@@ -133,89 +211,57 @@ static bool settle(struct weft_engine *engine, struct weft_peer *peer)
         return false;
     }
     while (!weft_list_is_empty(&peer->settling)) {
-        move_to(first_send(&peer->settling), WEFT_SEND_ENDED, &engine->completed);
+        end(engine, first_send(&peer->settling));
     }
     return true;
 }
 
-WEFT_FLAT bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer)
+static bool has_packets_to_send(const struct weft_peer *peer)
 {
-    bool replied = weft_reply_pump(engine, peer);
-    int packets = 0;
-    /* New messages and accepted data alternate, so that neither shuts the other out. */
-    for (int before = -1; packets != before && packets < PACKETS_PER_TURN;) {
-        before = packets;
-        packets += push_one(engine, peer);
-        packets += serve_one(engine, peer);
+    return (!weft_list_is_empty(&peer->backlog) && !lacks_rts_credit(first_send(&peer->backlog))) ||
+           !weft_list_is_empty(&peer->serving) || !weft_list_is_empty(&peer->replies) ||
+           weft_credit_grant_is_due(peer);
+}
+
+WEFT_FLAT bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer,
+                              enum weft_caller caller)
+{
+    bool worked = weft_reply_pump(engine, peer);
+    /* A sender that calls now and then always finds room, but moves only one queue's worth. */
+    if (peer->stalled_since != 0 && !weft_is_blocked(caller)) {
+        worked |= defer_if_overdue(engine, peer);
     }
-    bool settled = settle(engine, peer);
-    if (can_push(peer) || !weft_list_is_empty(&peer->serving) ||
-        !weft_list_is_empty(&peer->settling) || !weft_list_is_empty(&peer->replies) ||
-        weft_credit_grant_is_due(peer)) {
+    struct turn turn = {0};
+    /* New messages and accepted data alternate, so that neither shuts the other out. */
+    for (int before = -1; turn.packets != before && has_room_in(&turn);) {
+        before = turn.packets;
+        if (push_one(engine, peer, false, &turn)) {
+            peer->stalled_since = 0;
+        }
+        serve_one(engine, peer, &turn);
+    }
+    if (!weft_list_is_empty(&peer->backlog)) {
+        worked |= defer_if_overdue(engine, peer);
+    }
+    if (weft_list_is_empty(&peer->backlog)) {
+        peer->stalled_since = 0;
+    }
+    worked |= settle(engine, peer);
+    if (has_packets_to_send(peer) || !weft_list_is_empty(&peer->settling)) {
         weft_mark_busy(engine, peer);
     } else {
         weft_list_remove(&peer->busy_entry);
     }
-    return replied || packets != 0 || settled;
-}
-
-/* The receiver may have to keep all that comes unasked, so a long trailer needs its credit. */
-static size_t lone_head_start_for(const struct weft_send *send)
-{
-    const struct weft_lane *lane = send->peer->link->lane;
-    size_t with_trailer =
-        weft_min(lane->fragment_size - WEFT_START_ROOM + lane->trailer_limit, send->buffer.length);
-    bool has_trailer = lane->trailer_limit != 0 && send->buffer.stream == NULL &&
-                       (int64_t)with_trailer <= send->peer->credit;
-    return has_trailer ? with_trailer : lane->lone_head_start;
-}
-
-/* The bytes of a large message that leave before its receive is known. Behind other sends the wait
- * for an answer costs nothing, and the receiver need not keep much of each. */
-static size_t head_start_for(const struct weft_engine *engine, const struct weft_send *send)
-{
-    const struct weft_lane *lane = send->peer->link->lane;
-    bool is_alone = weft_list_is_empty(&engine->waiting_sends) &&
-                    weft_list_is_empty(&send->peer->backlog) &&
-                    weft_list_is_empty(&send->peer->serving);
-    if (lane->lone_head_start != 0) {
-        return is_alone ? lone_head_start_for(send) : 0;
-    }
-    return weft_min(lane->head_start, send->buffer.length / 2);
-}
-
-/* Size and mode alone choose the protocol. */
-static bool choose_protocol(struct weft_engine *engine, struct weft_send *send)
-{
-    struct weft_link *link = send->peer->link;
-    size_t length = send->buffer.length;
-    bool eager = length <= link->lane->eager_limit;
-    send->pushed = length;
-    if (eager && !send->synchronous) {
-        return true;
-    }
-    send->handle = weft_handles_add(&engine->send_handles, send);
-    if (send->handle == 0) {
-        weft_fail_for_memory(engine);
-        return false;
-    }
-    if (!eager) {
-        send->pushed = head_start_for(engine, send);
-    }
-    if (send->pushed < length && send->buffer.stream == NULL) {
-        send->transfer = (struct weft_transfer){send->buffer.base + send->pushed,
-                                                length - send->pushed, send->handle, NULL};
-        if (!link->lane->operations.offer(link, &send->transfer, &send->ticket)) {
-            send->ticket.key = 0;
-        }
-    }
-    return true;
+    return worked || turn.packets != 0;
 }
 
 bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send)
 {
     send->operation.outcome = WEFT_SUCCEEDED;
     send->state = WEFT_SEND_QUEUED;
+    send->opening = 0;
+    send->joins_burst = false;
+    send->is_answer = false;
     send->peer = peer;
     send->sent = 0;
     send->accepted = 0;
@@ -227,17 +273,21 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
         count_sent(engine, WEFT_LANE_SELF, send->buffer.length);
         return weft_self_send(engine, send);
     }
-    if (engine->failed || !choose_protocol(engine, send)) {
+    if (engine->failed) {
         send->operation.outcome = WEFT_FAILED;
         return true;
     }
-    count_sent(engine, peer->link->lane->kind, send->buffer.length);
-    engine->counters->credit_stalls += peer->credit <= 0;
+    size_t length = send->buffer.length;
+    count_sent(engine, peer->link->lane->kind, length);
+    engine->counters->credit_stalls += length <= peer->link->lane->eager_limit &&
+                                       peer->credit < weft_credit_needed(peer, length, length);
+    engine->backlog += !send->blocking;
     bool is_first = weft_list_is_empty(&peer->backlog);
     weft_list_append(&peer->backlog, &send->operation.link);
-    /* Behind others it has no hope, and asking the lane again would only slow their reader. */
+    /* Otherwise earlier sends are blocked, and asking the lane again would only slow their reader.
+     */
     if (is_first) {
-        weft_send_pump(engine, peer);
+        weft_send_pump(engine, peer, WEFT_CALLER_PASSING);
     }
     if (send->state != WEFT_SEND_ENDED) {
         return false;

@@ -9,19 +9,20 @@
 static bool only_listens(const struct weft_engine *engine)
 {
     return engine->lane_count == 1 && !engine->failed && weft_list_is_empty(&engine->busy_peers) &&
-           weft_list_is_empty(&engine->starved_peers) && weft_list_is_empty(&engine->completed);
+           weft_list_is_empty(&engine->completed);
 }
 
 bool weft_engine_is_quiet(struct weft_engine *engine)
 {
     struct weft_lane *lane = engine->lanes[0];
-    return only_listens(engine) && lane->operations.is_quiet != NULL &&
-           lane->operations.is_quiet(lane);
+    return only_listens(engine) && !weft_has_waiting_senders(engine) &&
+           lane->operations.is_quiet != NULL && lane->operations.is_quiet(lane);
 }
 
 static bool await_event(struct weft_lane *lane, struct weft_event *event)
 {
     bool worked = false;
+    lane->caller = WEFT_CALLER_SPINNING;
     lane->may_linger = true;
     for (int polls = 0; polls < PROMPT_POLLS && !worked; polls++) {
         if (lane->operations.poll(lane, event, 1, &worked) != 0) {
@@ -75,7 +76,7 @@ bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_contex
     }
     lane->operations.release(lane);
     if (WEFT_UNLIKELY(!weft_list_is_empty(&engine->busy_peers)) && !engine->failed) {
-        weft_pump_busy_peers(engine);
+        weft_pump_busy_peers(engine, WEFT_CALLER_SPINNING);
     }
     return has_ended;
 }

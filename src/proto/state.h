@@ -9,9 +9,13 @@ struct weft_peer {
     /* Sending. */
     struct weft_link *link; /* NULL for this process itself */
     int64_t credit;
-    size_t direct_limit; /* weft_engine_try_send takes lengths below this */
+    size_t direct_limit;   /* weft_engine_try_send takes lengths below this */
+    size_t buffered_limit; /* the lane's */
     struct weft_list backlog;
     uint32_t unsent_grant;
+    uint32_t rts_credit;
+    uint64_t stalled_since; /* when the backlog last moved; 0 while it is empty */
+    int64_t denied_credit;  /* what a send waited for in vain; 0 once that much has come */
 
     /* Receiving. */
     int64_t allowance;          /* the peer's credit, once it has our grants and we its packets */
@@ -20,10 +24,18 @@ struct weft_peer {
     size_t incoming_left; /* bytes still to come in MORE, for one of these two or for nobody */
     struct weft_receive *incoming_receive;
     struct weft_message *incoming_message;
-    size_t held;    /* cost of its unexpected messages */
-    size_t ceiling; /* what `held` may reach while the process is over its budget */
+    int64_t held;    /* the credit that its unexpected messages cost */
+    int64_t ceiling; /* of `held` and `allowance` together, while the process is over its budget */
     size_t window;
+    uint32_t rts_owed; /* RTS credit that it has spent */
+    uint32_t rts_held; /* its unexpected messages that are only an envelope */
+    uint32_t unsent_rts_grant;
+    struct weft_list withheld_entry;
+
+    struct weft_list deferred; /* its messages within `buffered_limit` whose payload has not come */
     struct weft_list starved_entry;
+    bool has_been_consumed; /* an unexpected message was received since the last look at this */
+    uint64_t consumed_at;
 
     struct weft_list replies;
     struct weft_list serving;
@@ -37,11 +49,12 @@ struct weft_peer {
 struct weft_context {
     struct weft_matcher matcher;
     uint32_t id;
+    void *owner;
 };
 
 enum weft_message_form {
     WEFT_MESSAGE_EAGER, /* the bytes are the message */
-    WEFT_MESSAGE_START, /* a weft_start, then what has been pushed so far */
+    WEFT_MESSAGE_START, /* a weft_stored_start, then what has been pushed so far */
     WEFT_MESSAGE_LOCAL  /* a pointer to this process's own waiting weft_send */
 };
 
@@ -52,11 +65,22 @@ struct weft_message {
     };
     struct weft_peer *peer;
     uint32_t stored;
-    uint32_t cost : 23;
+    uint32_t cost : 23; /* in credit; 0 if it came for RTS credit */
     uint32_t form : 2;
     uint32_t size_class : 7;
-    char bytes[];
+    _Alignas(uint64_t) char bytes[];
 };
+
+struct weft_stored_start {
+    struct weft_start start; /* its handle is 0 once the sender has been answered */
+    struct weft_list deferred_entry;
+    struct weft_prefetch *prefetch; /* NULL unless the rest was asked for before a match */
+};
+
+static inline struct weft_stored_start *weft_stored_start_of(const struct weft_message *message)
+{
+    return (struct weft_stored_start *)message->bytes;
+}
 
 #define WEFT_SIZE_CLASSES 72
 
@@ -64,10 +88,14 @@ struct weft_engine {
     bool failed;    /* stored atomically, for weft_engine_has_failed */
     bool abandoned; /* the failure has been acted on */
     bool has_helper;
-    bool has_network; /* only such a lane ever holds a packet */
+    bool is_draining;
+    bool awaits_deferral; /* a stalled send will be deferred if it has not left soon */
+    bool has_network;     /* only such a lane ever holds a packet */
     int lane_count;
     int next_lane;
     int event_count;
+    int events_left; /* in the present progress call */
+    size_t backlog;  /* open nonblocking sends to other processes, and queued replies */
     unsigned quiet_network_polls;
     unsigned local_link_count;
     enum weft_urgency urgency[2]; /* indexed by whether the send is blocking */
@@ -79,16 +107,23 @@ struct weft_engine {
 
     struct weft_list completed;
     bool self_has_completed; /* the self lane has added to `completed` since it was last empty */
-    struct weft_list busy_peers;    /* with something to send and the credit for it */
-    struct weft_list starved_peers; /* out of credit and refused more, longest first */
+    struct weft_list busy_peers;     /* with something to send and the credit for it */
+    struct weft_list withheld_peers; /* whose RTS credit is kept until the program looks for more */
+    struct weft_list starved_peers;  /* with `deferred` messages, the next to be served first */
+    struct weft_list long_deferred;  /* deferred messages past their lane's `buffered_limit` */
+    struct weft_list orphans;        /* unfinished prefetches of messages that were dropped */
     struct weft_list waiting_sends;
     struct weft_list open_receives; /* matched, and not yet full */
     struct weft_handles send_handles;
     struct weft_handles receive_handles;
 
     size_t budget;
+    size_t held;          /* memory in unexpected messages, apart from envelopes alone */
+    size_t first_windows; /* of all peers together */
     size_t window_growth; /* by which all windows together exceed their first size */
-    uint64_t last_overdraft;
+    uint64_t next_overdraft_look;
+    uint64_t last_overdraft; /* to a peer that the program was not blocked on */
+    size_t last_overdraft_size;
 
     struct weft_message *spare_messages[WEFT_SIZE_CLASSES];
     size_t spare_bytes;
@@ -111,6 +146,15 @@ static inline void weft_mark_busy(struct weft_engine *engine, struct weft_peer *
     }
 }
 
+/* Whether any peer waits for us to take more, which nothing that arrives would remind us of. */
+static inline bool weft_has_waiting_senders(const struct weft_engine *engine)
+{
+    return engine->counters->unexpected_messages != 0 &&
+           (!weft_list_is_empty(&engine->withheld_peers) ||
+            !weft_list_is_empty(&engine->starved_peers) ||
+            !weft_list_is_empty(&engine->long_deferred));
+}
+
 /* engine.c */
 void weft_close_lanes(struct weft_engine *engine);
 struct weft_context *weft_context_create(struct weft_engine *engine, uint32_t id);
@@ -130,7 +174,7 @@ void weft_handle_packet(struct weft_engine *engine, const struct weft_event *eve
                         struct weft_receive *taker);
 
 /* progress.c. Returns whether anything was sent. */
-bool weft_pump_busy_peers(struct weft_engine *engine);
+bool weft_pump_busy_peers(struct weft_engine *engine, enum weft_caller caller);
 
 /* failure.c. Failing only logs and sets `failed`, so it is safe anywhere. The next progress call
  * does the rest, when nothing is half done. */
@@ -141,19 +185,53 @@ void weft_abandon_everything(struct weft_engine *engine);
 
 /* message.c. Creating fails the engine if it returns NULL. */
 struct weft_message *weft_message_create(struct weft_engine *engine, struct weft_peer *peer,
-                                         enum weft_message_form form, size_t capacity);
+                                         enum weft_message_form form, size_t capacity, size_t cost);
 void weft_message_queue(struct weft_context *context, struct weft_message *message, int32_t source,
                         int32_t tag);
 void weft_message_destroy(struct weft_engine *engine, struct weft_message *message);
+/* Tells a sender that waits for an answer that nobody will receive the message. */
+void weft_message_decline(struct weft_engine *engine, struct weft_message *message);
 size_t weft_message_length(const struct weft_message *message);
 void weft_message_free_spares(struct weft_engine *engine);
 
 /* credit.c */
-void weft_credit_open(struct weft_peer *peer);
+void weft_credit_open(struct weft_engine *engine, struct weft_peer *peer);
+bool weft_budget_has_room(const struct weft_engine *engine, size_t bytes);
 void weft_credit_review(struct weft_engine *engine, struct weft_peer *peer);
-void weft_credit_relieve_starved(struct weft_engine *engine, enum weft_caller caller);
+/* Gives the peer a first window whatever the budget, and returns the credit that this took. */
+size_t weft_credit_renew(struct weft_engine *engine, struct weft_peer *peer);
 bool weft_credit_grant_is_due(const struct weft_peer *peer);
-uint64_t weft_credit_overdraft_interval(const struct weft_engine *engine, enum weft_caller caller);
+/* Follows a rise in `rts_owed` and a fall in `rts_held`. */
+void weft_rts_credit_review(struct weft_engine *engine, struct weft_peer *peer);
+void weft_rts_credit_release(struct weft_engine *engine);
+
+/* Longer messages leave this much, so that a short one behind them still ends at once. */
+#define WEFT_CREDIT_RESERVE (32 * WEFT_KIB)
+
+/* The credit that must be there for a message to push this much. */
+static inline int64_t weft_credit_needed(const struct weft_peer *peer, size_t length, size_t pushed)
+{
+    return (int64_t)(pushed + WEFT_ENVELOPE_COST +
+                     (length > peer->buffered_limit ? WEFT_CREDIT_RESERVE : 0));
+}
+
+/* prefetch.c. Each takes a message of the form START. */
+void weft_deferred_add(struct weft_engine *engine, struct weft_message *message);
+void weft_deferred_remove(struct weft_message *message);
+/* These two say how much memory they took. */
+size_t weft_prefetch_within_budget(struct weft_engine *engine, bool is_looking);
+size_t weft_prefetch_past_budget(struct weft_engine *engine, struct weft_peer *peer);
+bool weft_prefetch_is_due(const struct weft_engine *engine, bool is_looking);
+/* The receive, which holds all that was pushed, goes on where the prefetch has got to. */
+void weft_prefetch_hand_over(struct weft_engine *engine, struct weft_prefetch *prefetch,
+                             struct weft_receive *receive);
+void weft_prefetch_filled(struct weft_receive *receive);
+void weft_prefetch_drop(struct weft_engine *engine, struct weft_prefetch *prefetch);
+void weft_prefetch_free_orphans(struct weft_engine *engine);
+
+/* overdraft.c. Granting returns whether it did. */
+bool weft_overdraft_grant(struct weft_engine *engine, enum weft_caller caller);
+uint64_t weft_overdraft_delay(const struct weft_engine *engine);
 
 /* Records an envelope's arrival, once its message has been matched or stored. */
 static inline void weft_credit_charge(struct weft_engine *engine, struct weft_peer *peer,
@@ -193,8 +271,16 @@ static inline void weft_granted(struct weft_peer *peer)
 bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency);
 bool weft_piece_send_next(struct weft_send *send, enum weft_packet_kind kind, size_t end);
 
+/* protocol.c. Both are for the first send of a backlog; false fails the engine. */
+bool weft_protocol_choose(struct weft_engine *engine, struct weft_send *send);
+bool weft_protocol_defer(struct weft_engine *engine, struct weft_send *send);
+bool weft_protocol_lacks_credit(const struct weft_send *send);
+bool weft_protocol_may_defer(const struct weft_send *send);
+
 /* send.c */
-bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer);
+/* Longer than a peer that is reading takes to make room or to grant credit. */
+#define WEFT_DEFER_AFTER (50 * WEFT_MICROSECOND)
+bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer, enum weft_caller caller);
 void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft_accept accept,
                         const struct weft_peer *peer);
 void weft_send_loan_returned(struct weft_engine *engine, struct weft_send *send);
@@ -213,12 +299,14 @@ void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
 void weft_receive_whole(struct weft_receive *receive, struct weft_header header, const void *bytes,
                         size_t length);
 void weft_receive_start(struct weft_engine *engine, const struct weft_event *event);
+void weft_receive_cut(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_more(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_data(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_fetch_ended(struct weft_engine *engine, uint64_t handle, bool succeeded);
 struct weft_receive *weft_receive_take_posted(struct weft_engine *engine,
                                               struct weft_context *context, int32_t source,
                                               int32_t tag);
+void weft_receive_fill(struct weft_receive *receive, const void *bytes, size_t length);
 void weft_receive_set_length(struct weft_receive *receive, size_t message_length);
 
 /* self.c */

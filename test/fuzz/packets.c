@@ -139,12 +139,6 @@ static void do_nothing(struct weft_lane *lane)
     (void)lane;
 }
 
-static void *fetch_card(void *directory, uint64_t name, size_t *length, struct weft_error *error)
-{
-    (void)directory, (void)name, (void)error;
-    return weft_card_encode(&(struct weft_card){.lanes = {[WEFT_LANE_SHM] = {"", 1}}}, length);
-}
-
 /* The program */
 
 static void pack(struct weft_stream *stream, void *destination, size_t length)
@@ -187,7 +181,7 @@ static void start_send(struct fuzz_input *input)
     uint8_t choice = fuzz_byte(input);
     send->buffer = buffer;
     send->synchronous = choice / PEERS % 2 != 0;
-    if (weft_engine_send(job.engine, weft_engine_peer(job.engine, choice % PEERS), send)) {
+    if (weft_engine_send(job.engine, weft_engine_find_peer(job.engine, choice % PEERS), send)) {
         end_operation(&send->operation);
     }
 }
@@ -195,7 +189,7 @@ static void start_send(struct fuzz_input *input)
 static void start_receive(struct fuzz_input *input, bool by_claim)
 {
     uint8_t choice = fuzz_byte(input);
-    struct weft_context *context = weft_engine_open_context(job.engine, choice % CONTEXTS);
+    struct weft_context *context = weft_engine_open_context(job.engine, choice % CONTEXTS, NULL);
     int32_t source = choice / 4 % 4 - 1;
     int32_t tag = choice / 16 % 4 - 1;
     struct weft_probe_result result;
@@ -231,13 +225,14 @@ static void deliver_packet(struct fuzz_input *input)
 {
     uint8_t choice = fuzz_byte(input);
     struct weft_event event = {.kind = WEFT_EVENT_PACKET, .link = &job.links[choice % PEERS]};
-    event.header.kind = choice / PEERS % 8;
+    event.header.kind = choice / PEERS % (WEFT_PACKET_CUT + 2);
     event.header.context = (uint32_t)fuzz_number(input);
     event.header.credit = (uint32_t)fuzz_number(input);
     event.header.source = (int32_t)fuzz_number(input);
     event.header.tag = (int32_t)fuzz_number(input);
     event.length = (uint32_t)(fuzz_number(input) % 512);
     if (choice < 224) {
+        event.length = event.header.kind >= WEFT_PACKET_RTS ? WEFT_RTS_LENGTH : event.length;
         event.length += event.header.kind == WEFT_PACKET_START ? sizeof(struct weft_start) : 0;
         event.length += event.header.kind == WEFT_PACKET_ACCEPT ? sizeof(struct weft_accept) : 0;
     }
@@ -272,7 +267,8 @@ static void end_transfer(struct fuzz_input *input)
 
 static void begin_job(uint8_t choice)
 {
-    static const struct weft_settings settings = {.progress_event_count = 1};
+    static const struct weft_settings settings = {.progress_event_count = 1,
+                                                  .unexpected_budget = WEFT_MIB};
     job = (struct job){.lane = {.operations = {.connect = connect_peer,
                                                .send = send_packet,
                                                .reserve = reserve,
@@ -288,16 +284,15 @@ static void begin_job(uint8_t choice)
                                 .packet_limit = WEFT_MIN_PACKET_LIMIT,
                                 .fragment_size = WEFT_MIN_PACKET_LIMIT,
                                 .eager_limit = EAGER_LIMIT,
+                                .buffered_limit = EAGER_LIMIT / 2,
                                 .head_start = choice / 2 % 2 != 0 ? EAGER_LIMIT / 2 : 0,
                                 .window = WEFT_MIB}};
-    job.engine = weft_engine_create(&(struct weft_engine_setup){.settings = &settings,
-                                                                .counters = &job.counters,
-                                                                .name = PEERS,
-                                                                .label = "",
-                                                                .fetch_card = fetch_card});
+    job.engine = weft_engine_create(&(struct weft_engine_setup){
+        .settings = &settings, .counters = &job.counters, .name = PEERS, .label = ""});
     weft_engine_add_lane(job.engine, &job.lane);
     for (uint64_t name = 0; name < PEERS; name++) {
-        FUZZ_REQUIRE(weft_engine_peer(job.engine, name) != NULL);
+        struct weft_contact contact = {.name = name, .label = ""};
+        FUZZ_REQUIRE(weft_engine_introduce(job.engine, &job.lane, &contact) != NULL);
     }
 }
 

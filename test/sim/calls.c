@@ -13,7 +13,8 @@ enum {
 struct operation {
     struct weft_list entry; /* in its rank's operations */
     bool is_send;
-    bool is_eager;
+    bool is_buffered;
+    bool is_blocking;
     char *bytes;
     size_t length;
     struct weft_stream stream;
@@ -80,7 +81,7 @@ static void check_send(const struct operation *operation)
     const struct sim_message *message = operation->message;
     SIM_REQUIRE(operation->common.outcome == WEFT_SUCCEEDED, "a send ended as %d",
                 operation->common.outcome);
-    SIM_REQUIRE(!message->synchronous || message->matched,
+    SIM_REQUIRE(!message->synchronous || message->matched || message->received,
                 "a synchronous send ended before it was matched");
     SIM_REQUIRE(sim.plan.helper || sim_lane_has_settled(message),
                 "with no helper, a send ended while its packets still needed their sender");
@@ -130,8 +131,10 @@ static void end(struct sim_rank *rank, struct operation *operation, bool cancell
     } else {
         check_receive(operation);
         rank->receives_ended++;
+        operation->posting.message->received = true;
     }
-    sim.open_eager_sends -= operation->is_eager;
+    sim.open_buffered_sends -= operation->is_buffered;
+    rank->open_blocking_sends -= operation->is_blocking;
     weft_list_remove(&operation->posting.link);
     weft_list_remove(&operation->entry);
     free(operation->bytes);
@@ -158,7 +161,8 @@ static void after_start(struct sim_rank *rank, struct operation *operation, bool
 static struct weft_context *context_of(struct sim_rank *rank, int context)
 {
     if (rank->contexts[context] == NULL) {
-        rank->contexts[context] = weft_engine_open_context(rank->engine, sim_context_id(context));
+        rank->contexts[context] =
+            weft_engine_open_context(rank->engine, sim_context_id(context), &sim);
         sim_notice_failure(rank);
     }
     return rank->contexts[context];
@@ -167,7 +171,9 @@ static struct weft_context *context_of(struct sim_rank *rank, int context)
 static bool needs_no_receive(const struct sim_message *message)
 {
     enum weft_lane_kind kind = sim_lane_between(message->sender, message->receiver);
-    return !message->synchronous && message->length <= sim.plan.traits[kind].eager_limit;
+    return !message->synchronous &&
+           message->length <=
+               weft_min(sim.plan.traits[kind].eager_limit, sim.plan.traits[kind].buffered_limit);
 }
 
 void sim_send(struct sim_rank *rank, struct sim_call call)
@@ -175,7 +181,7 @@ void sim_send(struct sim_rank *rank, struct sim_call call)
     sim_trace("rank %d: send to %d, context %d, tag %d, %zu bytes, mode %d, streamed %d",
               rank->number, call.peer, call.context, call.tag, call.length, call.mode,
               call.streamed);
-    struct weft_peer *peer = weft_engine_peer(rank->engine, sim_name(call.peer));
+    struct weft_peer *peer = sim_peer(rank, call.peer);
     if (peer == NULL) {
         SIM_REQUIRE(sim_has_failed(rank), "a sound engine has no peer %d", call.peer);
         collect(rank);
@@ -193,8 +199,10 @@ void sim_send(struct sim_rank *rank, struct sim_call call)
                                                              .length = call.length,
                                                              .content = random_content(),
                                                              .synchronous = send->synchronous});
-    operation->is_eager = needs_no_receive(operation->message);
-    sim.open_eager_sends += operation->is_eager;
+    operation->is_buffered = needs_no_receive(operation->message);
+    sim.open_buffered_sends += operation->is_buffered;
+    operation->is_blocking = send->blocking;
+    rank->open_blocking_sends += send->blocking;
     if (call.length > 0) {
         memcpy(operation->bytes, operation->message->content, call.length);
     }

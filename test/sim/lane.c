@@ -103,6 +103,12 @@ static enum weft_sleep_verdict prepare_sleep(struct weft_lane *base, struct weft
     return has_event(lane) ? WEFT_SLEEP_NOT_YET : WEFT_SLEEP_READY;
 }
 
+static bool has_left(struct weft_link *link)
+{
+    int peer = path_of(link)->peer;
+    return peer < sim.plan.ranks && sim.ranks[peer].engine == NULL;
+}
+
 static bool drain(struct weft_lane *base)
 {
     return sim_packets_have_settled(lane_of(base));
@@ -132,6 +138,7 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
     weft_list_init(&lane->errands);
     weft_list_init(&lane->lent);
     lane->lane = (struct weft_lane){.operations = {.connect = connect_peer,
+                                                   .has_left = has_left,
                                                    .poll = poll_lane,
                                                    .release = release,
                                                    .prepare_sleep = prepare_sleep,
@@ -143,6 +150,7 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
                                     .packet_limit = traits->packet_limit,
                                     .fragment_size = traits->fragment_size,
                                     .eager_limit = traits->eager_limit,
+                                    .buffered_limit = traits->buffered_limit,
                                     .head_start = traits->head_start,
                                     .lone_head_start = traits->lone_head_start,
                                     .trailer_limit = traits->trailer_limit,

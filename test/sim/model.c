@@ -11,6 +11,7 @@ struct route {
     struct weft_list travelling;
     struct sim_message *latest; /* to leave */
     int64_t credit;             /* the sender's, as the packets show it */
+    int64_t rts_credit;
 };
 
 static struct route routes[SIM_MOST_RANKS][SIM_MOST_RANKS];
@@ -92,14 +93,19 @@ void sim_model_loop_back(struct sim_message *message)
 
 static bool has_envelope(struct weft_header header)
 {
-    return header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_START;
+    return header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_START ||
+           header.kind == WEFT_PACKET_RTS || header.kind == WEFT_PACKET_DEFERRED;
 }
 
 static struct sim_message *envelope_left(struct route *route, struct weft_header header,
                                          size_t pushed)
 {
-    SIM_REQUIRE(route->credit > 0, "an envelope left without credit");
-    route->credit -= (int64_t)(pushed + WEFT_ENVELOPE_COST);
+    if (header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_START) {
+        route->credit -= (int64_t)(pushed + WEFT_ENVELOPE_COST);
+    } else {
+        route->rts_credit--;
+    }
+    SIM_REQUIRE(route->credit >= 0 && route->rts_credit >= 0, "an envelope left without credit");
     SIM_REQUIRE(!weft_list_is_empty(&route->unsent), "an envelope left that nobody sent");
     struct sim_message *message = message_at(route->unsent.next);
     SIM_REQUIRE(header.source == message->sender && header.tag == message->tag &&
@@ -125,11 +131,20 @@ static struct sim_message *find_by_handle(int sender, int receiver, bool of_send
     sim_fail(__FILE__, __LINE__, "a packet names a handle that its receiver never gave out");
 }
 
+static void answer_left(struct sim_message *message, struct weft_accept accept)
+{
+    message->receive_handle = accept.handle;
+    sim.tallies.prefetches += !message->matched && accept.length != 0;
+    sim.tallies.declined += message->received && !message->matched;
+    SIM_REQUIRE(message->matched || accept.length == 0 || !message->synchronous,
+                "the payload of a synchronous send was asked for before it was matched");
+}
+
 void sim_model_packet_left(int sender, int receiver, uint64_t number, struct weft_header header,
                            const void *payload, size_t length)
 {
     struct route *route = &routes[sender][receiver];
-    struct weft_start start;
+    struct weft_start start = {0};
     struct weft_accept accept;
     sim_trace("rank %d: packet %d to %d, %zu bytes, credit %u", sender, header.kind, receiver,
               length, header.credit);
@@ -138,16 +153,24 @@ void sim_model_packet_left(int sender, int receiver, uint64_t number, struct wef
         envelope_left(route, header, length)->last_packet = number;
         break;
     case WEFT_PACKET_START:
-        memcpy(&start, payload, sizeof(start));
+    case WEFT_PACKET_RTS:
+    case WEFT_PACKET_DEFERRED:
+        memcpy(&start, payload, weft_min(length, sizeof(start)));
         envelope_left(route, header, start.pushed)->last_packet = number;
         route->latest->send_handle = start.handle;
+        sim.tallies.deferrals += header.kind == WEFT_PACKET_DEFERRED;
+        break;
+    case WEFT_PACKET_CUT:
+        memcpy(&start, payload, WEFT_RTS_LENGTH);
+        route->latest->send_handle = start.handle;
+        sim.tallies.cuts++;
         break;
     case WEFT_PACKET_MORE:
         route->latest->last_packet = number;
         break;
     case WEFT_PACKET_ACCEPT:
         memcpy(&accept, payload, sizeof(accept));
-        find_by_handle(receiver, sender, true, header.handle)->receive_handle = accept.handle;
+        answer_left(find_by_handle(receiver, sender, true, header.handle), accept);
         break;
     case WEFT_PACKET_DATA:
         find_by_handle(sender, receiver, false, header.handle)->last_packet = number;
@@ -161,6 +184,10 @@ void sim_model_packet_arrived(int sender, int receiver, struct weft_header heade
 {
     sim_trace("rank %d: packet %d from %d", receiver, header.kind, sender);
     routes[receiver][sender].credit += header.credit;
+    if (header.kind == WEFT_PACKET_CREDIT) {
+        routes[receiver][sender].rts_credit += (int64_t)header.rts_credit;
+        sim.tallies.rts_grants += header.rts_credit != 0;
+    }
     if (has_envelope(header)) {
         arrive(message_at(routes[sender][receiver].travelling.next));
     }
@@ -175,13 +202,13 @@ bool sim_model_close(struct sim_rank *rank, int context)
     }
     WEFT_LIST_FOR_EACH (link, &rank->unexpected) {
         const struct sim_message *message = message_at(link);
-        if (message->context == context &&
-            (message->send_handle != 0 || message->sender == rank->number)) {
+        if (message->context == context && message->sender == rank->number) {
             return false;
         }
     }
     WEFT_LIST_FOR_EACH (link, &rank->unexpected) {
         if (message_at(link)->context == context) {
+            message_at(link)->received = true;
             weft_list_remove(link);
         }
     }
@@ -197,23 +224,18 @@ static uint64_t length_of(const struct weft_list *list)
     return length;
 }
 
-static size_t most_pushed(const struct sim_lane_traits *traits)
-{
-    return weft_max(traits->eager_limit, traits->fragment_size + traits->trailer_limit);
-}
-
-/* Past the budget a peer can spend the window that it has, one more that it is given because it had
- * not yet added to the pile, and its overdrafts. Each can be overdrawn by one message. */
+/* Memory is the budget, with a first window for each peer where the budget is too small to hold
+ * them, and the overdrafts. An overdraft is a window and a batch of prefetches. Each message may
+ * take a quarter more than its bytes, and a header. */
 static uint64_t most_unexpected_bytes(const struct sim_rank *rank)
 {
-    const struct sim_lane_traits *shm = &sim.plan.traits[WEFT_LANE_SHM];
-    const struct sim_lane_traits *ofi = &sim.plan.traits[WEFT_LANE_OFI];
-    uint64_t message =
-        weft_max(most_pushed(shm), most_pushed(ofi)) + 2 * (size_t)WEFT_ENVELOPE_COST;
-    uint64_t window = weft_max(shm->window, ofi->window);
-    return sim.plan.settings.unexpected_budget + rank->bytes_to_self +
-           (uint64_t)(sim.plan.ranks - 1) * (window + window / 4 + 2 * message) +
-           rank->counters.overdrafts * (WEFT_FIRST_CREDIT + WEFT_FIRST_CREDIT / 4 + 2 * message);
+    const uint64_t header = 256;
+    uint64_t buffered = weft_max(sim.plan.traits[WEFT_LANE_SHM].buffered_limit,
+                                 sim.plan.traits[WEFT_LANE_OFI].buffered_limit);
+    uint64_t payload = sim.plan.settings.unexpected_budget + rank->bytes_to_self +
+                       (uint64_t)(sim.plan.ranks - 1) * WEFT_FIRST_CREDIT +
+                       rank->counters.overdrafts * (2 * WEFT_FIRST_CREDIT + buffered);
+    return payload + payload / 4 + rank->counters.unexpected_messages * header;
 }
 
 void sim_model_check_queues(const struct sim_rank *rank)
@@ -239,6 +261,17 @@ bool sim_model_has_matched_everything(void)
     return matched;
 }
 
+bool sim_model_has_delivered(int sender)
+{
+    WEFT_LIST_FOR_EACH (every, &sim.messages) {
+        const struct sim_message *message = WEFT_CONTAINER(every, struct sim_message, every);
+        if (message->sender == sender && message->receiver != sender && !message->received) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void sim_model_reset(void)
 {
     if (sim.messages.next != NULL) {
@@ -251,6 +284,7 @@ void sim_model_reset(void)
     for (int sender = 0; sender < SIM_MOST_RANKS; sender++) {
         for (int receiver = 0; receiver < SIM_MOST_RANKS; receiver++) {
             routes[sender][receiver].credit = WEFT_FIRST_CREDIT;
+            routes[sender][receiver].rts_credit = WEFT_FIRST_RTS_CREDIT;
             weft_list_init(&routes[sender][receiver].unsent);
             weft_list_init(&routes[sender][receiver].travelling);
         }

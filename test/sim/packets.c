@@ -1,5 +1,6 @@
 /* The simulated lane's packets, which it refuses, holds back and delays. Payloads are unaligned and
  * freed at `release`, so the sanitizer sees an engine that keeps a pointer. */
+#include <stdio.h>
 #include <string.h>
 
 #include "lane.h"
@@ -231,6 +232,18 @@ static struct weft_event land(struct packet *trailer, struct weft_link *link)
             lands ? memcpy(trailer->landing, trailer->payload, trailer->length) : trailer->payload};
 }
 
+static struct weft_link *link_to(struct sim_lane *lane, int peer)
+{
+    if (lane->links[peer] != NULL) {
+        return &lane->links[peer]->link;
+    }
+    int host = sim_host(peer);
+    char label[WEFT_LABEL_SIZE];
+    snprintf(label, sizeof(label), "rank %d", peer);
+    struct weft_contact contact = {sim_name(peer), label, &host, sizeof(host), false};
+    return weft_engine_introduce(lane->rank->engine, &lane->lane, &contact);
+}
+
 bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *event)
 {
     struct packet *packet = due_packet(lane, peer);
@@ -240,9 +253,7 @@ bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *even
     weft_list_remove(&packet->link);
     weft_list_append(&lane->lent, &packet->link);
     channels[peer][lane->rank->number].delivered++;
-    struct weft_link *link = lane->links[peer] != NULL
-                                 ? &lane->links[peer]->link
-                                 : weft_engine_introduce(lane->rank->engine, sim_name(peer));
+    struct weft_link *link = link_to(lane, peer);
     if (link == NULL) {
         return false;
     }

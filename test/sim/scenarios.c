@@ -96,7 +96,7 @@ static uint64_t left_to_send[2];
 static bool send_all_then_the_wanted_one(struct sim_rank *rank)
 {
     uint64_t *left = &left_to_send[rank->number];
-    while (*left > 0 && sim.open_eager_sends < 8) {
+    while (*left > 0 && sim.open_buffered_sends < 8) {
         sim_send(rank, call(1 - rank->number, --*left == 0 ? OTHER_TAG : FLOOD_TAG, WEFT_KIB));
     }
     return rank->receives_ended == 1;
@@ -161,6 +161,105 @@ START_TEST(starved_senders_take_turns)
         ck_assert_uint_lt(2 * receiver->messages_arrived_from[1],
                           3 * receiver->messages_arrived_from[number]);
     }
+    sim_end();
+}
+END_TEST
+
+static bool send_long_ones(struct sim_rank *rank)
+{
+    sim_model_check_queues(rank);
+    if (rank->number == 1 && is_idle(rank)) {
+        sim_send(rank, (struct sim_call){.length = 64 * WEFT_KIB, .mode = SIM_BLOCKING});
+    }
+    return sim.now > 5 * WEFT_SECOND;
+}
+
+START_TEST(a_rank_that_waits_for_a_straggler_stays_within_the_budget)
+{
+    struct sim_plan plan = sim_plain_plan(3);
+    sim_begin(&plan);
+    sim_receive(receiver, call(2, OTHER_TAG, 8));
+    sim_wait("the straggler has been away for seconds", send_long_ones);
+    ck_assert_uint_gt(receiver->counters.unexpected_bytes, plan.settings.unexpected_budget / 2);
+    ck_assert_uint_lt(allocations.live_bytes, plan.settings.unexpected_budget + WEFT_MIB);
+    ck_assert_uint_eq(receiver->counters.overdrafts, 0);
+    sim_send(&sim.ranks[2], call(0, OTHER_TAG, 8));
+    sim_end();
+}
+END_TEST
+
+/* Between two receives it polls for something else, as a program with several sources does. */
+START_TEST(a_receiver_that_keeps_consuming_gets_no_overdraft)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    plan.settings.unexpected_budget = 2 * WEFT_MIB;
+    sim_begin(&plan);
+    for (int round = 0; round < 3000; round++, sim.now += WEFT_MILLISECOND) {
+        flood(&sim.ranks[1], 0, WEFT_KIB);
+        poll_everyone();
+        sim_receive(receiver, call(1, FLOOD_TAG, WEFT_KIB));
+        sim_model_check_queues(receiver);
+    }
+    ck_assert_uint_gt(sim.ranks[1].counters.credit_stalls, 0);
+    ck_assert_uint_eq(receiver->counters.overdrafts, 0);
+    sim_end();
+}
+END_TEST
+
+START_TEST(open_sends_neither_hold_up_a_later_one_nor_fill_the_receiver)
+{
+    enum {
+        COUNT = 5 * WEFT_FIRST_RTS_CREDIT
+    };
+    struct sim_plan plan = sim_plain_plan(2);
+    plan.settings.unexpected_budget = 2 * WEFT_MIB;
+    sim_begin(&plan);
+    for (int count = 0; count < COUNT; count++) {
+        sim_send(&sim.ranks[1], call(0, FLOOD_TAG, 20 * WEFT_KIB));
+    }
+    sim_receive(receiver, call(1, OTHER_TAG, 8));
+    sim_send(&sim.ranks[1], call(0, OTHER_TAG, 8));
+    for (uint64_t start = sim.now; !is_idle(receiver); sim.now += 10 * WEFT_MICROSECOND) {
+        ck_assert_uint_lt(sim.now - start, 2 * WEFT_MILLISECOND);
+        poll_everyone();
+    }
+    ck_assert_uint_eq(receiver->counters.unexpected_messages, COUNT);
+    ck_assert_uint_lt(receiver->counters.unexpected_bytes, 3 * WEFT_MIB);
+    sim_end();
+}
+END_TEST
+
+START_TEST(envelopes_do_not_pile_up_in_a_rank_that_computes)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    plan.helper = true;
+    plan.traits[WEFT_LANE_SHM].eager_limit = 8;
+    sim_begin(&plan);
+    for (int count = 0; count < 3 * WEFT_FIRST_RTS_CREDIT; count++) {
+        sim_send(&sim.ranks[1], call(0, FLOOD_TAG, 16));
+        sim_progress(&sim.ranks[1], WEFT_CALLER_POLLING);
+        sim_progress(receiver, count % 2 == 0 ? WEFT_CALLER_HELPER : WEFT_CALLER_PASSING);
+    }
+    ck_assert_uint_eq(receiver->counters.unexpected_messages, WEFT_FIRST_RTS_CREDIT);
+    sim_end();
+}
+END_TEST
+
+static bool has_drained(struct sim_rank *rank)
+{
+    return weft_engine_drain(rank->engine) && is_idle(rank);
+}
+
+START_TEST(ranks_that_end_decline_each_others_sends)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    sim_begin(&plan);
+    for (int round = 0; round < 2; round++) {
+        poll_everyone();
+        sim_send(&sim.ranks[0], call(1, FLOOD_TAG, SIM_LONGEST_MESSAGE));
+        sim_send(&sim.ranks[1], call(0, FLOOD_TAG, SIM_LONGEST_MESSAGE));
+    }
+    sim_wait("both have drained", has_drained);
     sim_end();
 }
 END_TEST
@@ -230,6 +329,7 @@ START_TEST(a_long_message_shuts_out_no_other)
     struct sim_lane_traits *traits = &plan.traits[WEFT_LANE_SHM];
     traits->packet_limit = traits->fragment_size = traits->eager_limit = WEFT_MIN_PACKET_LIMIT;
     traits->refuse_transfer_percent = 100;
+    traits->room = 64;
     sim_begin(&plan);
     struct sim_rank *sender = &sim.ranks[1];
     for (int peer = 0; peer <= 2; peer += 2) {
@@ -260,7 +360,7 @@ START_TEST(a_few_active_peers_among_100000_cost_what_they_would_alone)
     enum {
         ACTIVE = 4,
         PEERS = 100000,
-        MOST_BYTES_FOR_A_PEER = 512
+        MOST_BYTES_FOR_A_PEER = 640
     };
     static struct weft_peer *peers[PEERS];
     struct sim_plan plan = sim_plain_plan(ACTIVE);
@@ -268,7 +368,7 @@ START_TEST(a_few_active_peers_among_100000_cost_what_they_would_alone)
     sim_begin(&plan);
     size_t bytes_before = allocations.live_bytes;
     for (int number = ACTIVE; number < PEERS; number++) {
-        peers[number] = weft_engine_peer(receiver->engine, sim_name(number));
+        peers[number] = sim_peer(receiver, number);
     }
     ck_assert_uint_lt(allocations.live_bytes - bytes_before, (size_t)PEERS * MOST_BYTES_FOR_A_PEER);
     /* A new peer is linked to the one met last. */
@@ -315,6 +415,11 @@ UNIT_SUITE("scenarios", a_flood_grows_a_polling_receiver_slowly_and_stalls_no_ot
            a_helper_thread_alone_grants_no_overdraft,
            two_blocked_ranks_flood_each_other_and_get_the_last_message_first,
            receiving_returns_credit_without_a_timer, starved_senders_take_turns,
+           a_rank_that_waits_for_a_straggler_stays_within_the_budget,
+           a_receiver_that_keeps_consuming_gets_no_overdraft,
+           open_sends_neither_hold_up_a_later_one_nor_fill_the_receiver,
+           envelopes_do_not_pile_up_in_a_rank_that_computes,
+           ranks_that_end_decline_each_others_sends,
            one_progress_call_handles_at_most_the_event_count, a_busy_lane_does_not_starve_the_other,
            a_spinning_rank_still_hears_a_quiet_network, a_long_message_shuts_out_no_other,
            a_few_active_peers_among_100000_cost_what_they_would_alone,

@@ -15,6 +15,7 @@
 enum {
     USUAL_SEEDS = 5000,
     MOST_STEPS = 500,
+    LONGEST_BACKLOG = 3 * WEFT_FIRST_RTS_CREDIT,
     SECONDS_FOR_A_SEED = 60
 };
 
@@ -46,6 +47,7 @@ static struct sim_lane_traits random_traits(bool is_network, bool large)
     traits.packet_limit = large ? ONE_OF(8000, 16384, 65536) : ONE_OF(256, 257, 1000, 4096);
     traits.fragment_size = weft_max(WEFT_MIN_PACKET_LIMIT, traits.packet_limit / ONE_OF(1, 1, 2));
     traits.eager_limit = large ? ONE_OF(30000, 65536, 100000) : ONE_OF(1, 200, 256, 1500, 5000);
+    traits.buffered_limit = traits.eager_limit / ONE_OF(1, 4, 16);
     traits.head_start = traits.eager_limit / ONE_OF(1, 3, UINT32_MAX);
     traits.lone_head_start = traits.eager_limit / ONE_OF(1, 2, UINT32_MAX, UINT32_MAX);
     traits.least_loan = ONE_OF(0, 1, traits.packet_limit / 2);
@@ -196,12 +198,12 @@ static void take_random_step(void)
     } else if ((choice -= habits.send_weight) < habits.receive_weight) {
         sim_receive(rank, random_receive(rank));
     } else if (choice - habits.receive_weight < habits.progress_weight) {
-        sim_progress(rank, (enum weft_caller)below(WEFT_CALLER_HELPER + sim.plan.helper));
+        sim_progress(rank, (enum weft_caller)below(WEFT_CALLER_HELPER + 1));
     } else {
         do_something_rare(rank);
     }
     sim_model_check_queues(rank);
-    sim.now += below(4 * WEFT_MICROSECOND);
+    sim.now += below(sim_chance(2) ? WEFT_MILLISECOND : 4 * WEFT_MICROSECOND);
 }
 
 static void plan_accident(uint64_t steps)
@@ -218,7 +220,7 @@ static void plan_accident(uint64_t steps)
 static bool has_delivered_everything(struct sim_rank *rank)
 {
     sim_model_check_queues(rank);
-    return (sim.envelopes_on_their_way == 0 && sim.open_eager_sends == 0) || sim.failures > 0;
+    return (sim.envelopes_on_their_way == 0 && sim.open_buffered_sends == 0) || sim.failures > 0;
 }
 
 static bool receive_what_is_left(struct sim_rank *rank)
@@ -239,6 +241,53 @@ static bool receive_what_is_left(struct sim_rank *rank)
     return sim_model_has_matched_everything();
 }
 
+/* More sends than there is credit of either kind for. */
+static void start_backlog(void)
+{
+    for (uint64_t count = below(LONGEST_BACKLOG); count > 0; count--) {
+        struct sim_call call = random_call();
+        call.peer = 0;
+        call.length = weft_min(call.length, 3000);
+        call.mode = call.mode == SIM_BLOCKING ? SIM_NONBLOCKING : call.mode;
+        sim_send(&sim.ranks[1], call);
+    }
+}
+
+/* Every rank polls, and the clock stays short of any pause between overdrafts. */
+static void require_envelopes_to_pass(void)
+{
+    uint64_t before = sim.now;
+    for (int idle_rounds = 0; sim.envelopes_on_their_way != 0 && sim.failures == 0; idle_rounds++) {
+        SIM_REQUIRE(idle_rounds < 100, "an envelope has been held up since %" PRIu64, before);
+        for (int number = 0; number < sim.plan.ranks; number++) {
+            if (sim_progress(&sim.ranks[number], WEFT_CALLER_POLLING)) {
+                idle_rounds = 0;
+                before = sim.now;
+            }
+            sim.ranks[number].asleep_until = 0;
+            sim_model_check_queues(&sim.ranks[number]);
+        }
+        sim.now += 10 * WEFT_MICROSECOND;
+    }
+}
+
+static bool receive_from_the_absent(struct sim_rank *rank)
+{
+    if (!rank->is_away) {
+        receive_what_is_left(rank);
+    }
+    return sim.failures > 0 || sim_model_has_delivered(1);
+}
+
+/* Rank 1 makes no call, and has a helper thread whenever the driver would give it one. */
+static void require_delivery_with_an_absent_sender(void)
+{
+    sim.ranks[1].is_away = true;
+    sim_wait("the sends of an absent rank are received", receive_from_the_absent);
+    sim.ranks[1].is_away = false;
+    sim.ranks[1].asleep_until = 0;
+}
+
 static void run_seed(uint64_t seed)
 {
     struct sim_plan plan = random_plan(seed);
@@ -248,8 +297,17 @@ static void run_seed(uint64_t seed)
     for (; steps > 0; steps--) {
         take_random_step();
     }
+    if (sim_chance(3)) {
+        start_backlog();
+    }
+    if (sim_chance(30)) {
+        require_envelopes_to_pass();
+    }
     if (sim_chance(50)) {
-        sim_wait("every eager send has ended, with no new receive", has_delivered_everything);
+        sim_wait("every buffered send has ended, with no new receive", has_delivered_everything);
+    }
+    if (sim_chance(30) && (plan.helper || plan.ranks_per_host == plan.ranks)) {
+        require_delivery_with_an_absent_sender();
     }
     sim_wait("every message is matched", receive_what_is_left);
     sim_end();

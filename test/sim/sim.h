@@ -23,6 +23,7 @@ struct sim_lane_traits {
     size_t packet_limit;
     size_t fragment_size;
     size_t eager_limit;
+    size_t buffered_limit;
     size_t head_start;
     size_t lone_head_start;
     size_t trailer_limit;
@@ -61,6 +62,7 @@ struct sim_message {
     const char *content;
     bool synchronous;
     bool matched;
+    bool received;        /* or dropped with its context */
     uint64_t last_packet; /* the number on its link of the last one with its bytes; 0 for none */
     uint64_t send_handle;
     uint64_t receive_handle;
@@ -93,6 +95,8 @@ struct sim_rank {
     bool was_lied_to;
     bool failure_noticed;
     uint64_t asleep_until;
+    bool is_away; /* from MPI, so that only its helper thread runs */
+    uint64_t open_blocking_sends;
     size_t bytes_to_self;
 };
 
@@ -113,6 +117,12 @@ struct sim_rank {
     ENTRY(loans)                                                                                   \
     ENTRY(fetches)                                                                                 \
     ENTRY(failed_fetches)                                                                          \
+    ENTRY(deferrals)                                                                               \
+    ENTRY(cuts)                                                                                    \
+    ENTRY(prefetches)                                                                              \
+    ENTRY(declined)                                                                                \
+    ENTRY(rts_grants)                                                                              \
+    ENTRY(helper_steps)                                                                            \
     ENTRY(credit_stalls)                                                                           \
     ENTRY(overdrafts)                                                                              \
     ENTRY(sleeps)                                                                                  \
@@ -130,9 +140,9 @@ struct sim_world {
     bool tracing;
     uint64_t logged; /* messages that the engines have written */
     char last_log[4096];
-    uint64_t failures; /* of engines */
-    uint64_t offers;   /* so far; it numbers their tickets */
-    uint64_t open_eager_sends;
+    uint64_t failures;            /* of engines */
+    uint64_t offers;              /* so far; it numbers their tickets */
+    uint64_t open_buffered_sends; /* which must end even if no receive is ever posted */
     uint64_t envelopes_on_their_way;
     struct weft_list messages;
     struct sim_rank ranks[SIM_MOST_RANKS];
@@ -158,6 +168,8 @@ void sim_begin(const struct sim_plan *plan);
 void sim_wait(const char *goal, bool (*turn)(struct sim_rank *rank));
 /* Drains and destroys every engine, and requires that none keeps any memory. */
 void sim_end(void);
+/* NULL once the engine has failed. */
+struct weft_peer *sim_peer(struct sim_rank *rank, int number);
 uint64_t sim_name(int number);
 int sim_number(uint64_t name);
 int sim_host(int number);
@@ -197,6 +209,8 @@ bool sim_model_close(struct sim_rank *rank, int context);
 /* Compares the engine's counters with the model's queues, and its memory with the bound. */
 void sim_model_check_queues(const struct sim_rank *rank);
 bool sim_model_has_matched_everything(void);
+/* Whether the receives of all that this rank has sent to others have ended. */
+bool sim_model_has_delivered(int sender);
 
 /* calls.c. Each runs the checks for all that ends meanwhile. */
 

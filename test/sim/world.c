@@ -112,20 +112,30 @@ bool sim_has_failed(const struct sim_rank *rank)
     return weft_engine_has_failed(rank->engine);
 }
 
-/* Made up from the name, so that a job can have any number of idle peers. */
-static void *fetch_card(void *directory, uint64_t name, size_t *length, struct weft_error *error)
+/* Its card is made up from the name, so that a job can have any number of idle peers. */
+struct weft_peer *sim_peer(struct sim_rank *rank, int number)
 {
-    (void)directory;
-    int host = sim_host(sim_number(name));
+    struct weft_peer *peer = weft_engine_find_peer(rank->engine, sim_name(number));
+    if (peer != NULL) {
+        return peer;
+    }
+    int host = sim_host(number);
     struct weft_card card = {
         .lanes = {
             [WEFT_LANE_SHM] = {&host, sizeof(host)}, [WEFT_LANE_OFI] = {&host, sizeof(host)}}};
-    snprintf(card.label, sizeof(card.label), "rank %d", sim_number(name));
-    void *bytes = weft_card_encode(&card, length);
-    if (bytes == NULL) {
-        weft_error_set(error, "out of memory.");
-    }
-    return bytes;
+    snprintf(card.label, sizeof(card.label), "rank %d", number);
+    struct weft_listing listing = {.name = sim_name(number), .problem = "out of memory."};
+    void *bytes = weft_card_encode(&card, &listing.card_length);
+    listing.card = bytes;
+    peer = weft_engine_peer(rank->engine, &listing);
+    watched_free(bytes);
+    return peer;
+}
+
+static uint64_t name_of(void *owner, int32_t source)
+{
+    SIM_REQUIRE(owner == &sim, "a source was looked up in a context that is not open");
+    return sim_name(source);
 }
 
 struct sim_plan sim_plain_plan(int ranks)
@@ -135,6 +145,7 @@ struct sim_plan sim_plain_plan(int ranks)
     plan.traits[WEFT_LANE_SHM] = (struct sim_lane_traits){.packet_limit = 16 * WEFT_KIB,
                                                           .fragment_size = 16 * WEFT_KIB,
                                                           .eager_limit = 64 * WEFT_KIB,
+                                                          .buffered_limit = 8 * WEFT_KIB,
                                                           .window = 2 * WEFT_MIB,
                                                           .room = 1024};
     plan.traits[WEFT_LANE_OFI] = plan.traits[WEFT_LANE_SHM];
@@ -156,7 +167,7 @@ static void begin_rank(struct sim_rank *rank, int number)
                                                                   .counters = &rank->counters,
                                                                   .name = sim_name(number),
                                                                   .label = label,
-                                                                  .fetch_card = fetch_card});
+                                                                  .name_of = name_of});
     /* The order of adding must not decide which lane is preferred. A job on one host may have no
      * network at all. */
     bool has_network = sim.plan.ranks_per_host < sim.plan.ranks || sim.plan.helper;
@@ -180,7 +191,7 @@ void sim_begin(const struct sim_plan *plan)
     sim.logged = 0;
     sim.failures = 0;
     sim.offers = 0;
-    sim.open_eager_sends = 0;
+    sim.open_buffered_sends = 0;
     allocations = (struct allocation_watch){0};
     sim_lane_reset();
     sim_model_reset();
@@ -206,6 +217,14 @@ void sim_notice_failure(struct sim_rank *failed)
     }
 }
 
+static enum weft_caller caller_for(const struct sim_rank *rank)
+{
+    if (rank->is_away && rank->open_blocking_sends == 0) {
+        return WEFT_CALLER_HELPER;
+    }
+    return sim_chance(50) ? WEFT_CALLER_SPINNING : WEFT_CALLER_BLOCKED;
+}
+
 /* As the driver waits. The timeout is endless, so a wake-up that the engine forgets is a hang. */
 static bool wait_once(struct sim_rank *rank)
 {
@@ -213,13 +232,18 @@ static bool wait_once(struct sim_rank *rank)
         return false;
     }
     rank->asleep_until = 0;
-    bool spinning = sim_chance(50);
-    if (sim_progress(rank, spinning ? WEFT_CALLER_SPINNING : WEFT_CALLER_BLOCKED)) {
+    enum weft_caller caller = caller_for(rank);
+    if (caller == WEFT_CALLER_HELPER && !sim.plan.helper &&
+        !weft_engine_has_backlog(rank->engine)) {
+        return false;
+    }
+    if (sim_progress(rank, caller)) {
+        sim.tallies.helper_steps += caller == WEFT_CALLER_HELPER;
         return true;
     }
     struct weft_sleep sleep = {.timeout = UINT64_MAX - sim.now};
-    if (!spinning &&
-        weft_engine_prepare_sleep(rank->engine, WEFT_CALLER_BLOCKED, &sleep) == WEFT_SLEEP_READY) {
+    if (caller != WEFT_CALLER_SPINNING &&
+        weft_engine_prepare_sleep(rank->engine, caller, &sleep) == WEFT_SLEEP_READY) {
         rank->asleep_until = sim.now + sleep.timeout;
         sim.tallies.sleeps++;
     }
@@ -270,7 +294,7 @@ static void end_rank(struct sim_rank *rank)
                 "a lane outlived its engine");
 }
 
-/* A rank leaves once it has drained and every eager message has left its sender, as it would after
+/* A rank leaves once it has drained and every buffered send has ended, as it would after
  * a barrier. The others must finish without it. */
 static bool finalize(struct sim_rank *rank)
 {
@@ -279,7 +303,7 @@ static bool finalize(struct sim_rank *rank)
     }
     rank->asleep_until = 0;
     if (!weft_engine_drain(rank->engine) ||
-        (sim.envelopes_on_their_way + sim.open_eager_sends > 0 && sim.failures == 0)) {
+        (sim.envelopes_on_their_way + sim.open_buffered_sends > 0 && sim.failures == 0)) {
         return false;
     }
     end_rank(rank);

@@ -87,10 +87,20 @@ static bool send_or_hold(struct weft_link *link, struct weft_header header, cons
 
 /* Ranks */
 
-static void *fetch_card(void *directory, uint64_t name, size_t *length, struct weft_error *error)
+static struct weft_peer *meet(struct rank *rank, uint64_t name)
 {
-    (void)directory, (void)error;
-    return weft_card_encode(&ranks[name].card, length);
+    struct weft_listing listing = {.name = name, .is_local = true};
+    void *card = weft_card_encode(&ranks[name].card, &listing.card_length);
+    listing.card = card;
+    struct weft_peer *peer = weft_driver_peer(&rank->driver, &listing);
+    free(card);
+    return peer;
+}
+
+static uint64_t name_of(void *owner, int32_t source)
+{
+    (void)owner;
+    return (uint64_t)source;
 }
 
 static void no_others(void)
@@ -109,11 +119,12 @@ static void open_rank(struct rank *rank, bool as_network)
                                                                   .counters = &rank->counters,
                                                                   .name = (uint64_t)rank->number,
                                                                   .label = "a rank",
-                                                                  .fetch_card = fetch_card});
+                                                                  .name_of = name_of});
     struct weft_lane *lane =
         weft_shm_open(&(struct weft_lane_setup){.settings = &rank_settings,
                                                 .counters = &rank->counters,
                                                 .name = (uint64_t)rank->number,
+                                                .label = "a rank",
                                                 .local_rank = rank->number,
                                                 .local_count = 2,
                                                 .introduce = weft_engine_introduce,
@@ -130,7 +141,7 @@ static void open_rank(struct rank *rank, bool as_network)
     }
     weft_engine_add_lane(rank->engine, lane);
     weft_engine_describe(rank->engine, &rank->card);
-    rank->context = weft_engine_open_context(rank->engine, 0);
+    rank->context = weft_engine_open_context(rank->engine, 0, NULL);
 }
 
 void ranks_start(bool multithreaded, bool helper)
@@ -148,10 +159,10 @@ void ranks_start(bool multithreaded, bool helper)
                                           .progress_others = no_others,
                                           .others_allow_sleep = always};
         UNIT_REQUIRE(weft_driver_start(&rank->driver, &setup, &error) &&
-                         (!helper || weft_driver_start_helper(&rank->driver, &error)),
+                         (!helper || weft_driver_serve_network(&rank->driver, &error)),
                      "%s", error.text);
         for (uint64_t name = 0; name < 2; name++) {
-            rank->peers[name] = weft_driver_peer(&rank->driver, name);
+            rank->peers[name] = meet(rank, name);
         }
     }
 }

@@ -66,17 +66,40 @@ uint64_t weft_clock_now(void)
 
 static enum weft_reach try_to_connect(struct party *party, uint64_t name, struct weft_error *error)
 {
-    struct weft_contact contact = {name, "a peer", &modex->cards[name], sizeof(modex->cards[name])};
+    struct weft_contact contact = {name, "a peer", &modex->cards[name], sizeof(modex->cards[name]),
+                                   true};
     return party->lane->operations.connect(party->lane, &contact, &party->links[name], error);
 }
 
-static struct weft_link *link_to(void *argument, uint64_t name)
+static struct weft_link *connect_once(struct party *party, uint64_t name)
 {
-    struct party *party = argument;
     struct weft_error error;
     UNIT_REQUIRE(party->links[name] != NULL || try_to_connect(party, name, &error) == WEFT_REACHED,
                  "%s", error.text);
     return party->links[name];
+}
+
+/* On a busy machine the porter can take longer than `connect` waits. */
+static struct weft_link *link_to(struct party *party, uint64_t name)
+{
+    struct weft_link *link = connect_once(party, name);
+    struct weft_event event;
+    bool worked = false;
+    while (weft_shm_is_attaching(weft_shm_link_of(link))) {
+        UNIT_REQUIRE(weft_shm_attach_step(weft_shm_of(party->lane), &event, &worked) == 0, "%s",
+                     (const char *)event.payload);
+    }
+    return link;
+}
+
+static struct weft_link *introduce(void *party, struct weft_lane *lane,
+                                   const struct weft_contact *contact)
+{
+    UNIT_REQUIRE(strcmp(contact->label, "a party") == 0 &&
+                     memcmp(contact->card, &modex->cards[contact->name], contact->card_length) == 0,
+                 "a wrong greeting");
+    return weft_is_blocked(lane->caller) ? link_to(party, contact->name)
+                                         : connect_once(party, contact->name);
 }
 
 static void open_modex(void)
@@ -99,7 +122,8 @@ static struct party *open_party(uint64_t name)
                                                           .name = name,
                                                           .local_rank = (int)name,
                                                           .local_count = PARTIES,
-                                                          .introduce = link_to,
+                                                          .label = "a party",
+                                                          .introduce = introduce,
                                                           .engine = party},
                                 &error);
     UNIT_REQUIRE(party->lane != NULL, "%s", error.text);
@@ -379,6 +403,7 @@ START_TEST(a_first_packet_that_finds_the_inbox_full_is_not_forgotten)
     struct weft_sleep sleep = get_ready_to_sleep(open_party(2), true);
     struct weft_event event;
     bool worked = false;
+    reader->lane->operations.poll(reader->lane, &event, 1, &worked); /* the greeting */
     while (reader->lane->operations.poll(reader->lane, &event, 1, &worked) > 0) {
         reader->lane->operations.release(reader->lane);
     }
@@ -700,12 +725,20 @@ END_TEST
 
 static void knock_without_the_secret(struct party *party)
 {
-    struct weft_error error;
+    (void)party;
     for (size_t word = 0; word < WEFT_COUNT_OF(modex->cards[0].secret); word++) {
-        modex->cards[0].secret[word] ^= 1;
-        ck_assert_int_eq(try_to_connect(party, 0, &error), WEFT_REACH_FAILED);
+        struct weft_shm_card card = modex->cards[0];
+        struct weft_segment_files files;
+        struct weft_error error;
+        pid_t process = 0;
+        int line = -1;
+        card.secret[word] ^= 1;
+        ck_assert_int_eq(weft_porter_ask(&card, &line, &error), WEFT_VISIT_PENDING);
+        ck_assert_int_eq(weft_porter_collect(line, HANG_MILLISECONDS * WEFT_MILLISECOND, &files,
+                                             &process, &error),
+                         WEFT_VISIT_FAILED);
         ck_assert_ptr_nonnull(strstr(error.text, strerror(EACCES)));
-        modex->cards[0].secret[word] ^= 1;
+        close(line);
     }
 }
 

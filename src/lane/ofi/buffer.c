@@ -56,14 +56,14 @@ struct weft_ofi_buffer *weft_ofi_buffer_take(struct weft_ofi_lane *lane)
 void weft_ofi_buffer_give_back(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
     if (buffer->loan.length != 0) {
-        weft_ofi_move_to(&lane->repaid, &buffer->operation.entry);
+        weft_list_move(&lane->repaid, &buffer->operation.entry);
         return;
     }
     if (WEFT_UNLIKELY(lane->pool_size == MOST_POOLED)) {
         weft_ofi_buffer_destroy(buffer);
         return;
     }
-    weft_ofi_move_to(&lane->pool, &buffer->operation.entry);
+    weft_list_move(&lane->pool, &buffer->operation.entry);
     lane->pool_size++;
 }
 

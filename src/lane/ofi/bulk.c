@@ -134,7 +134,7 @@ WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
         transfer->moved += chunk->length;
         if (transfer->moved == transfer->length) {
             link->open_fetches -= transfer->ending == WEFT_EVENT_FETCHED;
-            weft_ofi_move_to(&link->lane->finished, &transfer->entry);
+            weft_list_move(&link->lane->finished, &transfer->entry);
         }
     }
 }
@@ -244,7 +244,7 @@ static bool has_room(struct weft_ofi_path *path)
     if (path->rail->chunks_expected < path->rail->chunk_room) {
         return true;
     }
-    weft_ofi_move_to(&path->rail->crowded, &path->link->crowded_entry);
+    weft_list_move(&path->rail->crowded, &path->link->crowded_entry);
     return false;
 }
 
@@ -338,7 +338,7 @@ void weft_ofi_pull_fetches(struct weft_ofi_link *link)
                 return;
             }
         }
-        weft_ofi_move_to(&link->lane->transfers, entry);
+        weft_list_move(&link->lane->transfers, entry);
     }
 }
 
@@ -354,7 +354,7 @@ bool weft_ofi_fetch(struct weft_link *base, struct weft_transfer *transfer,
     fetch->is_striped = fetch->length >= link->lane->stripe_from;
     link->open_fetches++;
     weft_ofi_measure_note_fetch(link);
-    weft_ofi_move_to(&link->fetches, &fetch->entry);
+    weft_list_move(&link->fetches, &fetch->entry);
     weft_ofi_pull_fetches(link);
     weft_ofi_submit(link);
     return true;

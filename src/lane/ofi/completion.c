@@ -60,11 +60,11 @@ static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *oper
     switch (operation->kind) {
     case WEFT_OFI_RECEIVE_FRAME:
         weft_ofi_buffer_at(&operation->entry)->length = length;
-        weft_ofi_move_to(&lane->arrivals, &operation->entry);
+        weft_list_move(&lane->arrivals, &operation->entry);
         break;
     case WEFT_OFI_RECEIVE_TRAILER:
         if (is_whole(operation, length, weft_ofi_buffer_at(&operation->entry)->length)) {
-            weft_ofi_move_to(&lane->arrivals, &operation->entry);
+            weft_list_move(&lane->arrivals, &operation->entry);
         }
         break;
     case WEFT_OFI_SEND_RECORDS:
@@ -85,29 +85,30 @@ static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *oper
 static void complete_in_error(struct weft_ofi_lane *lane, struct weft_ofi_operation *operation,
                               int error)
 {
-    const char *text = weft_libfabric.strerror(error);
+    struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(&operation->entry);
+    struct weft_ofi_chunk *chunk = weft_ofi_chunk_at(&operation->entry);
     switch (operation->kind) {
     case WEFT_OFI_RECEIVE_FRAME:
         /* It may be a stranger's. If it was a peer's, the peer finds that it never arrived. */
         lane->setup.counters->rejected_packets++;
-        weft_ofi_move_to(&lane->spent, &operation->entry);
+        weft_list_move(&lane->spent, &operation->entry);
         break;
     case WEFT_OFI_RECEIVE_TRAILER:
-        weft_ofi_fail_for_loss(operation->path, text);
+        weft_ofi_fail_for_transfer(operation->path, buffer->loan.bytes, buffer->length, error);
         break;
     case WEFT_OFI_SEND_RECORDS:
-        weft_ofi_fail_for_loss(operation->path, text);
-        end_frame(lane, weft_ofi_buffer_at(&operation->entry));
+        weft_ofi_fail_for_transfer(operation->path, buffer->loan.bytes, buffer->loan.length, error);
+        end_frame(lane, buffer);
         break;
     case WEFT_OFI_SEND_SIGNAL:
         /* Whoever waits for it sends another PING. */
         operation->path->refusals.error = error;
-        end_frame(lane, weft_ofi_buffer_at(&operation->entry));
+        end_frame(lane, buffer);
         break;
     case WEFT_OFI_SEND_CHUNK:
     case WEFT_OFI_RECEIVE_CHUNK:
-        weft_ofi_fail_for_loss(operation->path, text);
-        end_chunk(weft_ofi_chunk_at(&operation->entry), false);
+        weft_ofi_fail_for_transfer(operation->path, chunk->base, chunk->length, error);
+        end_chunk(chunk, false);
         break;
     }
 }
@@ -140,6 +141,7 @@ bool weft_ofi_read_completions(struct weft_ofi_lane *lane, struct weft_ofi_rail 
     if (count <= 0) {
         return WEFT_UNLIKELY(count != -FI_EAGAIN && count != 0) && read_error(lane, rail, count);
     }
+    lane->base.completions_taken = (int)count;
     if (rail->chunks_expected != 0) {
         lane->now = weft_clock_now(); /* the provider may have spent a while copying them */
     }

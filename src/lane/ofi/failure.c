@@ -2,6 +2,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "lane/ofi/state.h"
 
@@ -60,7 +62,7 @@ WEFT_OUT_OF_LINE void weft_ofi_fail_for_record(struct weft_ofi_link *link)
 WEFT_OUT_OF_LINE void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence)
 {
     struct weft_ofi_link *link = path->link;
-    if (link->said_goodbye || link->has_departed) {
+    if (weft_ofi_is_ending(link) || link->has_departed) {
         weft_ofi_depart(link);
         return;
     }
@@ -69,6 +71,28 @@ WEFT_OUT_OF_LINE void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const c
                   "that process ended, and the link and firewalls between the hosts; "
                   "mtl_weft_interface_exclude avoids an interface.",
                   link->label, name_path(path).text, evidence);
+}
+
+static bool is_mapped(const char *buffer, size_t length)
+{
+    size_t skew = (uintptr_t)buffer % (uintptr_t)sysconf(_SC_PAGESIZE);
+    return length == 0 || msync((void *)(buffer - skew), skew + length, MS_ASYNC) == 0;
+}
+
+/* Some providers report a failed read of a socket only as a cancelled receive. */
+WEFT_OUT_OF_LINE void weft_ofi_fail_for_transfer(struct weft_ofi_path *path, const void *buffer,
+                                                 size_t length, int error)
+{
+    if (error != EFAULT && is_mapped(buffer, length)) {
+        weft_ofi_fail_for_loss(path, weft_libfabric.strerror(error));
+        return;
+    }
+    weft_ofi_fail(
+        path->link->lane,
+        "the program's buffer for a message to or from %s is not mapped, or forbids the "
+        "access, within %zu bytes of %p. Check the call's address, count and datatype, and "
+        "that the buffer is not freed before the call completes.",
+        path->link->label, length, buffer);
 }
 
 WEFT_OUT_OF_LINE void weft_ofi_fail_for_call(struct weft_ofi_path *path, const char *call,

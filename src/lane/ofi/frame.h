@@ -18,7 +18,8 @@
  *                       <-- PREFER (the path that packets should take) -----------
  *
  *   Checking     PING, answered by PONG on the same path. It proves a new path, and on an old one
- *                shows whether everything sent has arrived.
+ *                shows whether everything sent has arrived. No other frame leaves before a path has
+ *                answered, and until then PING carries the sender's label and card.
  *
  *   Ending       GOODBYE is a link's last record. The peer's own GOODBYE answers it, or FAREWELL.
  */

@@ -40,6 +40,34 @@ WEFT_OUT_OF_LINE void weft_ofi_goodbye_service(struct weft_ofi_link *link)
     }
 }
 
+bool weft_ofi_has_left(struct weft_link *base)
+{
+    return weft_ofi_link_of(base)->has_departed;
+}
+
+static bool confirm_path(struct weft_ofi_path *path)
+{
+    if (path->confirmed != path->sent && path->health.confirming != path->sent &&
+        path->sends_in_flight == 0) {
+        path->health.confirming = path->sent;
+        weft_ofi_path_signal(path, WEFT_OFI_PING);
+    }
+    return path->confirmed == path->sent;
+}
+
+/* Being in the kernel is not enough: a socket that is closed with unread data drops its own. */
+bool weft_ofi_confirm(struct weft_lane *base)
+{
+    bool is_confirmed = true;
+    WEFT_LIST_FOR_EACH (entry, &weft_ofi_lane_of(base)->links) {
+        struct weft_ofi_link *link = WEFT_CONTAINER(entry, struct weft_ofi_link, entry);
+        for (int index = 0; index < link->path_count && !link->has_departed; index++) {
+            is_confirmed &= confirm_path(link->paths[index]) && link->last == NULL;
+        }
+    }
+    return is_confirmed;
+}
+
 static bool was_used(const struct weft_ofi_link *link)
 {
     return link->has_answered || link->last != NULL || link->next_sequence != 0;

@@ -89,7 +89,7 @@ static void give_up(struct weft_ofi_path *path)
             weft_ofi_warn_left_out(path);
         }
         weft_ofi_activate(link);
-    } else if (link->said_goodbye) {
+    } else if (weft_ofi_is_ending(link)) {
         weft_ofi_depart(link);
     } else {
         weft_ofi_fail_for_silence(path);
@@ -113,8 +113,9 @@ static uint64_t patience_with(const struct weft_ofi_path *path)
     const struct weft_ofi_link *link = path->link;
     bool is_extra = path->state == WEFT_OFI_CALLING && link->has_answered;
     bool can_knock = path->rail->provider->medium == WEFT_OFI_TCP;
-    bool is_ending =
-        link->said_goodbye && (can_knock || (link->last == NULL && path->sends_in_flight == 0));
+    bool is_ending = can_knock
+                         ? weft_ofi_is_ending(link)
+                         : link->said_goodbye && link->last == NULL && path->sends_in_flight == 0;
     bool is_listening = path->health.knocks_answered != 0;
     if ((is_extra && !is_listening) || is_ending) {
         return is_listening ? REVIEW_INTERVAL : EARLY_KNOCK_AFTER;
@@ -136,9 +137,11 @@ static void judge_silence(struct weft_ofi_path *path)
     int result = knock_on(path);
     if (result == 0) {
         /* A helper thread would have answered long ago, however busy the program. */
-        if (++health->knocks_answered > 1 && link->has_helper && !link->said_goodbye) {
+        if (++health->knocks_answered > 1 && link->has_helper && !weft_ofi_is_ending(link)) {
             weft_ofi_warn_deaf(path);
         }
+        health->silence = 0;
+    } else if (weft_ofi_knock_was_not_made(result)) {
         health->silence = 0;
     } else if (result != EINPROGRESS) {
         path->refusals.error = result;
@@ -222,7 +225,8 @@ static uint64_t review_path(struct weft_ofi_path *path, uint64_t elapsed)
     judge_reconnection(path, was_owed ? elapsed : 0);
     judge_silence(path);
 
-    bool is_urgent = path->state == WEFT_OFI_CALLING || health->strikes != 0 || link->said_goodbye;
+    bool is_urgent =
+        path->state == WEFT_OFI_CALLING || health->strikes != 0 || weft_ofi_is_ending(link);
     uint64_t interval = weft_backoff_interval(SHORTEST_REVIEW_INTERVAL, health->silence);
     uint64_t next = now + (is_urgent ? weft_min(interval, REVIEW_INTERVAL) : REVIEW_INTERVAL);
     if (path->refusals.retry_at > now) {

@@ -50,3 +50,8 @@ void weft_ofi_knock_end(int *knock)
         *knock = -1;
     }
 }
+
+bool weft_ofi_knock_was_not_made(int result)
+{
+    return result == EMFILE || result == ENFILE || result == ENOBUFS || result == ENOMEM;
+}

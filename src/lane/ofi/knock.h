@@ -10,6 +10,8 @@
  * while there is no telling, or why it failed. */
 int weft_ofi_knock(int *knock, const struct weft_ofi_ip *source,
                    const struct weft_ofi_rail_card *target);
+/* Whether that result is a shortage on this host, which says nothing of the peer. */
+bool weft_ofi_knock_was_not_made(int result);
 void weft_ofi_knock_end(int *knock);
 
 #endif

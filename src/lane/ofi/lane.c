@@ -71,12 +71,14 @@ static const struct weft_lane_operations operations = {
     .room_in_burst = weft_ofi_room_in_burst,
     .flush = weft_ofi_flush,
     .is_settled = weft_ofi_is_settled,
+    .has_left = weft_ofi_has_left,
     .offer = weft_ofi_offer,
     .withdraw = weft_ofi_withdraw,
     .fetch = weft_ofi_fetch,
     .poll = weft_ofi_poll,
     .release = release,
     .prepare_sleep = weft_ofi_prepare_sleep,
+    .confirm = weft_ofi_confirm,
     .drain = weft_ofi_drain,
     .destroy = destroy,
 };
@@ -129,6 +131,7 @@ static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model
         lane->frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
     base->fragment_size = base->packet_limit & ~(size_t)(WEFT_CACHE_LINE - 1);
     base->eager_limit = model->eager_limit;
+    base->buffered_limit = WEFT_LEAST_EAGER_LIMIT;
     base->head_start = model->head_start;
     base->window = WINDOW;
     /* A fetch is a message less its head start, which is at most half of it. */
@@ -185,6 +188,13 @@ static bool start(struct weft_ofi_lane *lane, struct weft_error *error)
     set_sizes(lane, &survey.model);
     tune_for_long_frames(lane);
     describe(lane);
+    if (sizeof(struct weft_ofi_frame) + WEFT_LABEL_SIZE + lane->base.card_length >
+        lane->frame_size) {
+        return weft_error_set(error,
+                              "the addresses of %d rails do not fit the provider's messages of %zu "
+                              "bytes. Name fewer in mtl_weft_interface_include.",
+                              lane->rail_count, lane->frame_size);
+    }
     for (int index = 0; index < lane->rail_count; index++) {
         if (!weft_ofi_create_receives(lane, &lane->rails[index])) {
             *error = lane->failure;

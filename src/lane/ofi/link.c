@@ -88,11 +88,6 @@ static bool add_paths(struct weft_ofi_link *link, const struct weft_ofi_pairing 
         regular += !pairing->pairs[index].is_spare;
     }
     link->measuring.is_due = regular > 1;
-    /* With no choice to make, the first frame need not wait for an answer. */
-    if (link->path_count == 1) {
-        link->preferred = link->paths[0];
-        link->packet_path = link->paths[0];
-    }
     return true;
 }
 

@@ -203,10 +203,31 @@ static bool explain(const struct weft_ofi_pairing *pairing, struct weft_error *e
                           error->text);
 }
 
+static bool is_elsewhere(const struct weft_ofi_pairing *pairing, const struct weft_ofi_ip *ip)
+{
+    struct weft_ofi_ip source;
+    return ip->version != 0 && !weft_ofi_ip_is_loopback(ip) && !has_address(pairing->local, ip) &&
+           pairing->route(ip, &source) && !weft_ofi_ip_equals(&source, ip);
+}
+
+/* Hosts restored from one snapshot have the same place, but not the same addresses. */
+static bool are_on_one_host(const struct weft_ofi_pairing *pairing)
+{
+    if (pairing->local->place != pairing->remote->place) {
+        return false;
+    }
+    for (int remote = 0; remote < (int)pairing->remote->rail_count; remote++) {
+        if (is_elsewhere(pairing, remote_ip(pairing, remote))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool weft_ofi_pair_rails(struct weft_ofi_pairing *pairing, struct weft_error *error)
 {
     pairing->count = 0;
-    if (pairing->local->place == pairing->remote->place) {
+    if (are_on_one_host(pairing)) {
         /* All its paths are the same loopback, so one is enough. */
         add_pairs(pairing, are_one_interface, 1);
         add_pairs(pairing, are_alike, 1);

@@ -4,6 +4,7 @@
  * failure opens a new connection for the very next send. Each retry may thus be an attempt on the
  * wire, so retries are paced by the clock. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lane/ofi/state.h"
@@ -138,7 +139,7 @@ bool weft_ofi_path_accepted(struct weft_ofi_path *path, ssize_t result,
     }
     if (operation != NULL) {
         operation->path = path;
-        weft_ofi_move_to(&rail->posted, &operation->entry);
+        weft_list_move(&rail->posted, &operation->entry);
         rail->sends_in_flight++;
         path->sends_in_flight++;
     }
@@ -220,6 +221,16 @@ bool weft_ofi_path_post_frame(struct weft_ofi_path *path, struct weft_ofi_buffer
     return post(path, buffer, kind == WEFT_OFI_RECORDS);
 }
 
+/* So that the peer need not ask the name service who we are. */
+static void add_greeting(const struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
+{
+    char label[WEFT_LABEL_SIZE] = "";
+    snprintf(label, sizeof(label), "%s", lane->setup.label);
+    memcpy(mempcpy(buffer->bytes + buffer->length, label, sizeof(label)), &lane->card,
+           lane->base.card_length);
+    buffer->length += sizeof(label) + lane->base.card_length;
+}
+
 static bool post_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind kind)
 {
     struct weft_ofi_lane *lane = path->link->lane;
@@ -227,6 +238,9 @@ static bool post_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind kin
     struct weft_ofi_buffer *buffer = weft_ofi_buffer_take(lane);
     if (buffer == NULL) {
         return false;
+    }
+    if (kind == WEFT_OFI_PING && !path->link->has_answered) {
+        add_greeting(lane, buffer);
     }
     /* A send that is still in flight may be overtaken, so it proves nothing by being missed. */
     uint32_t mark = path->sends_in_flight == 0 ? path->sent : path->confirmed;

@@ -113,6 +113,7 @@ WEFT_FLAT int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, i
     lane->epoch++;
     lane->now = weft_clock_now();
     lane->is_polling = true;
+    base->completions_taken = 0;
     /* Here and not on release, so that an answer to the last events has already left. */
     weft_ofi_repost_receives(lane);
     if (!has_events_left(lane)) {

@@ -31,7 +31,7 @@ static void repost(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
                              weft_ofi_descriptor_of(buffer->registrations[rail->index]),
                              FI_ADDR_UNSPEC, &buffer->operation.context);
     if (WEFT_LIKELY(result == 0)) {
-        weft_ofi_move_to(&rail->posted, &buffer->operation.entry);
+        weft_list_move(&rail->posted, &buffer->operation.entry);
     } else if (result != -FI_EAGAIN) {
         weft_ofi_fail(lane,
                       "cannot receive on %s: %s. Check that NIC, and the limit on memory "
@@ -56,13 +56,28 @@ void weft_ofi_repost_receives(struct weft_ofi_lane *lane)
     }
 }
 
+static WEFT_OUT_OF_LINE struct weft_ofi_link *introduce(struct weft_ofi_lane *lane,
+                                                        const struct weft_ofi_frame *frame,
+                                                        struct weft_ofi_reader body)
+{
+    size_t length = (size_t)(body.end - body.next);
+    if (frame->kind != WEFT_OFI_PING || length < WEFT_LABEL_SIZE ||
+        body.next[WEFT_LABEL_SIZE - 1] != '\0') {
+        return NULL;
+    }
+    struct weft_contact contact = {frame->sender, body.next, body.next + WEFT_LABEL_SIZE,
+                                   length - WEFT_LABEL_SIZE, false};
+    lane->setup.introduce(lane->setup.engine, &lane->base, &contact);
+    return weft_map_find(&lane->link_names, frame->sender);
+}
+
 static struct weft_ofi_path *find_path(struct weft_ofi_lane *lane, struct weft_ofi_rail *rail,
-                                       const struct weft_ofi_frame *frame)
+                                       const struct weft_ofi_frame *frame,
+                                       struct weft_ofi_reader body)
 {
     struct weft_ofi_link *link = weft_map_find(&lane->link_names, frame->sender);
     if (WEFT_UNLIKELY(link == NULL)) {
-        lane->setup.introduce(lane->setup.engine, frame->sender);
-        link = weft_map_find(&lane->link_names, frame->sender);
+        link = introduce(lane, frame, body);
     }
     return link != NULL ? weft_ofi_link_path(link, rail->index, (int)frame->rail) : NULL;
 }
@@ -159,7 +174,7 @@ static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *bu
 static void finish_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
     struct weft_ofi_link *link = buffer->operation.path->link;
-    weft_ofi_move_to(&lane->spent, &buffer->operation.entry);
+    weft_list_move(&lane->spent, &buffer->operation.entry);
     lane->reading = NULL;
     if (WEFT_UNLIKELY(!weft_list_is_empty(&link->early)) &&
         sequence_of(link->early.next) == link->expected_sequence) {
@@ -175,7 +190,7 @@ static void admit(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
     if (WEFT_LIKELY(buffer->length <= buffer->rail->frame_capacity &&
                     weft_ofi_frame_decode(buffer->bytes, buffer->length, lane->card.secret, &frame,
                                           &records))) {
-        path = find_path(lane, buffer->rail, &frame);
+        path = find_path(lane, buffer->rail, &frame, records);
     }
     buffer->operation.path = path;
     if (WEFT_UNLIKELY(path == NULL)) {
@@ -191,7 +206,7 @@ static void admit(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
             return;
         }
     }
-    weft_ofi_move_to(&lane->spent, &buffer->operation.entry);
+    weft_list_move(&lane->spent, &buffer->operation.entry);
 }
 
 static WEFT_OUT_OF_LINE void take_own_record(struct weft_ofi_path *path,

@@ -100,6 +100,8 @@ struct weft_ofi_health {
     uint64_t silence;    /* since anything came */
     uint64_t stall;      /* since more was confirmed, or since the last PING */
     uint32_t ping_serial;
+    uint32_t
+        confirming;     /* the count of sent messages that a process about to die has asked about */
     uint32_t ping_mark; /* what had surely left before that PING */
     int strikes;        /* PONGs in a row that fell short of their mark */
     uint32_t struck_at; /* the count that the last of those gave */
@@ -143,7 +145,7 @@ struct weft_ofi_measuring {
 struct weft_ofi_link {
     struct weft_link base;
     struct weft_ofi_lane *lane;
-    struct weft_ofi_path *packet_path; /* NULL while no path of several has answered */
+    struct weft_ofi_path *packet_path; /* NULL until a path has answered */
 
     struct weft_list queue;       /* frames to send */
     struct weft_ofi_buffer *last; /* of them, still open for records; NULL if there are none */
@@ -267,17 +269,17 @@ static inline bool weft_ofi_is_trailer(const struct weft_ofi_buffer *buffer)
     return buffer->loan.length == buffer->length;
 }
 
-static inline void weft_ofi_move_to(struct weft_list *head, struct weft_list *entry)
-{
-    weft_list_remove(entry);
-    weft_list_append(head, entry);
-}
-
 static inline void weft_ofi_activate(struct weft_ofi_link *link)
 {
     if (weft_list_is_empty(&link->active_entry)) {
         weft_list_append(&link->lane->active, &link->active_entry);
     }
+}
+
+/* Whether a peer that has gone is then no failure. */
+static inline bool weft_ofi_is_ending(const struct weft_ofi_link *link)
+{
+    return link->said_goodbye || link->lane->base.is_ending;
 }
 
 /* Compares counters that wrap. */
@@ -292,6 +294,9 @@ void weft_ofi_fail_for_memory(struct weft_ofi_lane *lane);
 void weft_ofi_fail_for_record(struct weft_ofi_link *link);
 /* Unless the link was ending anyway. */
 void weft_ofi_fail_for_loss(struct weft_ofi_path *path, const char *evidence);
+/* For an operation on the program's memory, or with a length of 0 on the lane's own. */
+void weft_ofi_fail_for_transfer(struct weft_ofi_path *path, const void *buffer, size_t length,
+                                int error);
 void weft_ofi_fail_for_call(struct weft_ofi_path *path, const char *call, int error);
 void weft_ofi_fail_for_silence(struct weft_ofi_path *path);
 void weft_ofi_warn_left_out(struct weft_ofi_path *path);
@@ -404,6 +409,8 @@ void weft_ofi_warn_of_unanswered_paths(struct weft_ofi_link *link);
 void weft_ofi_take_goodbye(struct weft_ofi_link *link);
 void weft_ofi_depart(struct weft_ofi_link *link);
 void weft_ofi_goodbye_service(struct weft_ofi_link *link);
+bool weft_ofi_has_left(struct weft_link *base);
+bool weft_ofi_confirm(struct weft_lane *base);
 bool weft_ofi_drain(struct weft_lane *base);
 
 #endif

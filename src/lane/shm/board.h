@@ -30,7 +30,7 @@ struct weft_board {
     /* Unfinished chunks, and above them the count of failed ones. Each change releases the bytes
      * copied; weft_board_verdict's callers acquire them. */
     _Atomic uint32_t progress;
-    uint64_t relayed;      /* of a relay that the sender has finished; released with `progress` */
+    uint64_t relayed; /* bytes that the owner must take from its queue; released with `progress` */
     _Atomic uint64_t door; /* for a helper that uses its buffer without claiming a chunk */
 };
 
@@ -45,6 +45,7 @@ static inline uint32_t weft_board_open(struct weft_board *board, uint16_t chunks
 {
     struct weft_claims last = atomic_load_explicit(&board->claims, memory_order_relaxed);
     struct weft_claims claims = {last.generation + 1, 0, chunks};
+    board->relayed = 0;
     atomic_store_explicit(&board->progress, chunks, memory_order_relaxed);
     atomic_store_explicit(&board->door, (uint64_t)claims.generation << WEFT_DOOR_BITS,
                           memory_order_relaxed);
@@ -68,6 +69,21 @@ static inline int weft_board_claim(struct weft_board *board, uint32_t generation
     return from_front ? claims.front : after.back;
 }
 
+/* Claims every chunk that is left, if all are below `limit`. Returns how many that was. */
+static inline uint16_t weft_board_claim_below(struct weft_board *board, uint32_t generation,
+                                              size_t limit)
+{
+    struct weft_claims claims = atomic_load_explicit(&board->claims, memory_order_relaxed);
+    do {
+        if (claims.generation != generation || claims.front == claims.back || claims.back > limit) {
+            return 0;
+        }
+    } while (!atomic_compare_exchange_weak_explicit(
+        &board->claims, &claims, ((struct weft_claims){generation, claims.back, claims.back}),
+        memory_order_acquire, memory_order_relaxed));
+    return (uint16_t)(claims.back - claims.front);
+}
+
 static inline enum weft_board_verdict weft_board_verdict(uint32_t progress)
 {
     if (progress % (WEFT_BOARD_CHUNK_LIMIT + 1) != 0) {
@@ -82,6 +98,14 @@ static inline enum weft_board_verdict weft_board_finish(struct weft_board *board
     uint32_t change = copied ? UINT32_MAX : WEFT_BOARD_CHUNK_LIMIT;
     return weft_board_verdict(
         atomic_fetch_add_explicit(&board->progress, change, memory_order_acq_rel) + change);
+}
+
+/* Likewise follows weft_board_claim_below. */
+static inline enum weft_board_verdict weft_board_finish_many(struct weft_board *board,
+                                                             uint16_t chunks)
+{
+    return weft_board_verdict(
+        atomic_fetch_sub_explicit(&board->progress, chunks, memory_order_acq_rel) - chunks);
 }
 
 /* For the board's owner. */

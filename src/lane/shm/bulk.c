@@ -82,10 +82,9 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
     struct weft_help *help = &fetch->help;
     *help = (struct weft_help){
         .key = ticket.key, .address = ticket.address, .length = transfer->length};
-    fetch->unread = transfer->length;
     fetch->start = weft_clock_now();
     fetch->board = &fetch->own_board;
-    if (shm->free_board_count != 0) {
+    if (shm->free_board_count != 0 && !shm->is_under_valgrind) {
         help->board = shm->free_boards[--shm->free_board_count];
         fetch->contest = contest_for(fetch->link, help->length);
         fetch->link->timed_fetches++;
@@ -93,8 +92,7 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
         fetch->board = &shm->segment->boards[help->board];
         shm->fetch_on_board[help->board] = fetch;
     }
-    help->generation =
-        weft_board_open(fetch->board, help->is_relay ? 1 : weft_shared_copy_chunks(help->length));
+    help->generation = weft_board_open(fetch->board, weft_chunk_count(help));
     weft_list_append(&shm->fetches, &fetch->entry);
     if (fetch->board != &fetch->own_board) {
         invite(fetch);
@@ -133,6 +131,12 @@ static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool
     *event = (struct weft_event){.kind = succeeded ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED,
                                  .link = &fetch->link->base,
                                  .cookie = fetch->transfer->cookie};
+    if (!succeeded && weft_shm_has_left(fetch->link)) {
+        weft_error_set(&shm->failure,
+                       "%s ended in the middle of a message. Look for its own error.",
+                       fetch->link->peer.label);
+        *event = (struct weft_event){.kind = WEFT_EVENT_BROKEN, .payload = shm->failure.text};
+    }
     if (fetch->board != &fetch->own_board) {
         shm->fetch_on_board[fetch->help.board] = NULL;
         shm->free_boards[shm->free_board_count++] = fetch->help.board;
@@ -152,8 +156,9 @@ static int step_fetches(struct weft_shm *shm, struct weft_event *event, bool *mo
         if (fetch->link == relaying) {
             continue; /* a relay in full flow needs us, and would be timed with this one's copy */
         }
-        enum weft_step step =
-            fetch->help.is_relay ? weft_relay_watch(fetch, now) : weft_shared_copy_read(fetch);
+        enum weft_step step = weft_shm_is_attaching(fetch->link) ? WEFT_STEP_IDLE
+                              : fetch->help.is_relay             ? weft_relay_watch(fetch, now)
+                                                     : weft_shared_copy_read(fetch, true);
         if (step == WEFT_STEP_MOVED) {
             *moved = true;
             break;
@@ -166,14 +171,21 @@ static int step_fetches(struct weft_shm *shm, struct weft_event *event, bool *mo
     return 0;
 }
 
+/* The helper thread shares a core with the computation, and the receiver can finish alone. */
+static enum weft_step step_offer(const struct weft_shm *shm, struct weft_shm_transfer *offer)
+{
+    if (shm->base.caller == WEFT_CALLER_HELPER) {
+        return WEFT_STEP_RETIRED;
+    }
+    return offer->help.is_relay ? weft_relay_send(offer) : weft_shared_copy_write(offer);
+}
+
 static int step_helping(struct weft_shm *shm, struct weft_event *event, bool *moved)
 {
     const struct weft_shm_link *full = NULL;
     WEFT_LIST_FOR_EACH (entry, &shm->helping) {
         struct weft_shm_transfer *offer = transfer_at(entry);
-        enum weft_step step = offer->link == full    ? WEFT_STEP_IDLE
-                              : offer->help.is_relay ? weft_relay_send(offer)
-                                                     : weft_shared_copy_write(offer);
+        enum weft_step step = offer->link == full ? WEFT_STEP_IDLE : step_offer(shm, offer);
         if (step == WEFT_STEP_IDLE) {
             full = offer->link;
             continue;
@@ -209,7 +221,7 @@ WEFT_OUT_OF_LINE int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event 
 bool weft_shm_has_relay(struct weft_shm *shm)
 {
     WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
-        if (transfer_at(entry)->help.is_relay) {
+        if (transfer_at(entry)->help.is_relay && !weft_shm_is_attaching(transfer_at(entry)->link)) {
             return true;
         }
     }

@@ -21,9 +21,7 @@ struct weft_shm_transfer {
     struct weft_board *board;
     struct weft_contest *contest; /* that chose a fetch's way, unless it has its own board */
     size_t relayed;               /* bytes from the front that have passed through the queue */
-    size_t unread;                /* where the part that the receiver has read for itself begins */
     uint64_t start;               /* of a fetch */
-    bool has_the_rest;            /* the receiver of a relay has claimed it */
 };
 
 /* What a relayed slot has in place of a header. */
@@ -43,12 +41,12 @@ enum weft_step {
 };
 
 /* shared_copy.c */
-uint16_t weft_shared_copy_chunks(size_t length);
-enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch);
+uint16_t weft_chunk_count(const struct weft_help *help);
+size_t weft_chunk_size(const struct weft_help *help);
+/* Each copies the next chunk, if any is left. The sender takes them from the back. */
+enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch, bool from_front);
 enum weft_step weft_shared_copy_write(struct weft_shm_transfer *offer);
 void weft_shared_copy_abandon(struct weft_shm_transfer *fetch, uint64_t deadline);
-bool weft_shm_copy_across(struct weft_shm_transfer *copy, bool is_read, size_t offset,
-                          size_t length);
 
 /* relay.c */
 enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now);

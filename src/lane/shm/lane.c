@@ -1,4 +1,4 @@
-/* Opening and closing the shm lane and its links. */
+/* Opening and closing the shm lane. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,59 +12,7 @@
 
 _Static_assert(FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
 _Static_assert(sizeof(struct weft_help) <= WEFT_QUEUE_INLINE, "a marker fits its slot");
-
-static bool attach(struct weft_shm *shm, struct weft_shm_link *link,
-                   const struct weft_shm_card *card, struct weft_error *error)
-{
-    struct weft_segment_files files;
-    enum weft_visit visit = weft_porter_visit(card, &files, &link->process, error);
-    if (visit != WEFT_VISIT_ADMITTED) {
-        /* What a peer wrote to us is whole even if it has finished since. */
-        return visit == WEFT_VISIT_NOBODY_HOME && shm->introducing;
-    }
-    link->segment = weft_segment_map(files.memory, error);
-    close(files.memory);
-    if (link->segment == NULL) {
-        close(files.doorbell);
-        return false;
-    }
-    link->doorbell = files.doorbell;
-    link->can_read = link->process != 0 && shm->setup.settings->cross_process_copy;
-    link->can_write = link->can_read;
-    weft_queue_writer_init(&link->writer, &link->segment->inbox);
-    return true;
-}
-
-static enum weft_reach connect_link(struct weft_lane *lane, const struct weft_contact *contact,
-                                    struct weft_link **result, struct weft_error *error)
-{
-    struct weft_shm *shm = weft_shm_of(lane);
-    struct weft_shm_card card;
-    if (contact->card_length != sizeof(card)) {
-        weft_error_set(error, "its shm address is malformed. Install the same Weft on every host.");
-        return WEFT_REACH_FAILED;
-    }
-    memcpy(&card, contact->card, sizeof(card));
-    if (card.place != shm->porter.card.place) {
-        weft_error_set(error, "it is on another host.");
-        return WEFT_OUT_OF_REACH;
-    }
-    struct weft_shm_link *link = aligned_alloc(alignof(struct weft_shm_link), sizeof(*link));
-    if (link == NULL) {
-        weft_error_from_errno(error, "make a link");
-        return WEFT_REACH_FAILED;
-    }
-    *link = (struct weft_shm_link){
-        .base.lane = lane, .ring = -1, .opens_baton = shm->setup.name > contact->name};
-    if (!attach(shm, link, &card, error)) {
-        free(link);
-        return WEFT_REACH_FAILED;
-    }
-    weft_list_init(&link->refused_entry);
-    weft_list_append(&shm->links, &link->entry);
-    *result = &link->base;
-    return WEFT_REACHED;
-}
+_Static_assert(WEFT_RTS_LENGTH <= WEFT_QUEUE_INLINE, "an envelope needs only a slot");
 
 /* A packet that has been sent is already in the receiver's own memory: nothing is ever held. */
 static void flush(struct weft_lane *lane)
@@ -76,6 +24,11 @@ static bool is_settled(struct weft_link *link)
 {
     (void)link;
     return true;
+}
+
+static bool has_left(struct weft_link *link)
+{
+    return weft_shm_has_left(weft_shm_link_of(link));
 }
 
 static bool drain(struct weft_lane *lane)
@@ -106,7 +59,12 @@ static void destroy(struct weft_lane *lane)
     struct weft_shm *shm = weft_shm_of(lane);
     weft_porter_stop(&shm->porter);
     weft_shm_bulk_close(shm);
-    atomic_store_explicit(&shm->segment->closed, 1, memory_order_release);
+    /* An exchange, so that the program's next writes to an offered buffer stay behind it. */
+    atomic_exchange(&shm->segment->closed, 1);
+    if (shm->line >= 0) {
+        close(shm->line);
+    }
+    weft_map_destroy(&shm->link_names);
     free_links(&shm->links);
     free_links(&shm->finished_links);
     free_lane(shm, shm->porter.files);
@@ -116,12 +74,13 @@ static void describe(struct weft_shm *shm)
 {
     const struct weft_settings *settings = shm->setup.settings;
     shm->base = (struct weft_lane){
-        .operations = {.connect = connect_link,
+        .operations = {.connect = weft_shm_connect,
                        .send = weft_shm_send,
                        .reserve = weft_shm_reserve,
                        .commit = weft_shm_commit,
                        .flush = flush,
                        .is_settled = is_settled,
+                       .has_left = has_left,
                        .offer = weft_shm_offer,
                        .withdraw = weft_shm_withdraw,
                        .fetch = weft_shm_fetch,
@@ -135,12 +94,20 @@ static void describe(struct weft_shm *shm)
         .packet_limit = WEFT_QUEUE_PAYLOAD_LIMIT,
         .fragment_size = FRAGMENT_SIZE,
         .eager_limit = settings->shm_eager_limit,
+        .buffered_limit = WEFT_QUEUE_SHORT,
         .window = 4 * WEFT_QUEUE_DATA,
         .card = &shm->porter.card,
         .card_length = sizeof(shm->porter.card),
     };
     snprintf(shm->base.description, sizeof(shm->base.description), "cross-process copy %s",
              settings->cross_process_copy ? "on" : "off");
+}
+
+/* Valgrind preloads its own library into every program that it runs. */
+static bool is_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded != NULL && strstr(preloaded, "vgpreload") != NULL;
 }
 
 struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft_error *error)
@@ -162,6 +129,9 @@ struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft
     shm->setup = *setup;
     shm->source_count = 1;
     weft_queue_reader_init(&shm->sources[0].reader, &shm->segment->inbox);
+    shm->line = -1;
+    shm->is_under_valgrind = is_under_valgrind();
+    weft_list_init(&shm->attaching);
     weft_list_init(&shm->links);
     weft_list_init(&shm->finished_links);
     weft_list_init(&shm->refused_links);

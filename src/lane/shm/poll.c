@@ -47,8 +47,7 @@ static void linger(struct weft_shm *shm, int expected)
 bool weft_shm_is_quiet(struct weft_lane *lane)
 {
     struct weft_shm *shm = weft_shm_of(lane);
-    if ((shm->polls + 1) % POLLS_BETWEEN_SWEEPS == 0 || !weft_list_is_empty(&shm->fetches) ||
-        !weft_list_is_empty(&shm->helping)) {
+    if ((shm->polls + 1) % POLLS_BETWEEN_SWEEPS == 0 || weft_shm_has_errands(shm)) {
         return false;
     }
     for (int index = 0; index < shm->source_count; index++) {
@@ -67,8 +66,9 @@ WEFT_FLAT int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, i
     if (WEFT_UNLIKELY(++shm->polls % POLLS_BETWEEN_SWEEPS == 0)) {
         weft_shm_sweep(shm);
     }
-    if (WEFT_UNLIKELY(!weft_list_is_empty(&shm->fetches) || !weft_list_is_empty(&shm->helping)) &&
-        weft_shm_bulk_step(shm, events, worked) != 0) {
+    if (WEFT_UNLIKELY(weft_shm_has_errands(shm)) &&
+        ((!weft_list_is_empty(&shm->attaching) && weft_shm_attach_step(shm, events, worked) != 0) ||
+         weft_shm_bulk_step(shm, events, worked) != 0)) {
         return 1;
     }
     if (lane->may_linger && !*worked) {

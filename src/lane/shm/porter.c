@@ -12,9 +12,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Asking again is how a visitor finds out that the porter has gone. */
-#define ASK_AGAIN_MILLISECONDS 1000
-
 struct address {
     struct sockaddr_un name;
     socklen_t length;
@@ -98,17 +95,6 @@ void weft_porter_stop(struct weft_porter *porter)
     close(porter->socket);
 }
 
-static bool ask_until_answered(int line, const struct weft_shm_card *card)
-{
-    struct pollfd answer = {line, POLLIN, 0};
-    do {
-        if (TEMP_FAILURE_RETRY(send(line, card->secret, sizeof(card->secret), MSG_NOSIGNAL)) < 0) {
-            return false;
-        }
-    } while (poll(&answer, 1, ASK_AGAIN_MILLISECONDS) <= 0);
-    return true;
-}
-
 static bool read_answer(int line, struct weft_segment_files *files, pid_t *process)
 {
     union control control;
@@ -118,7 +104,7 @@ static bool read_answer(int line, struct weft_segment_files *files, pid_t *proce
                              .msg_iovlen = 1,
                              .msg_control = control.bytes,
                              .msg_controllen = sizeof(control.bytes)};
-    if (recvmsg(line, &message, MSG_CMSG_CLOEXEC) < 0) {
+    if (recvmsg(line, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0) {
         return false;
     }
     *files = (struct weft_segment_files){-1, -1};
@@ -139,26 +125,41 @@ static bool read_answer(int line, struct weft_segment_files *files, pid_t *proce
     return false;
 }
 
-enum weft_visit weft_porter_visit(const struct weft_shm_card *card,
-                                  struct weft_segment_files *files, pid_t *process,
-                                  struct weft_error *error)
+static enum weft_visit visit_from_errno(struct weft_error *error)
+{
+    if (errno == EAGAIN) {
+        return WEFT_VISIT_PENDING;
+    }
+    if (errno == ECONNREFUSED || errno == ECONNRESET || errno == EPIPE) {
+        weft_error_set(error, "it has already finished or died. Look for its own error.");
+        return WEFT_VISIT_NOBODY_HOME;
+    }
+    weft_error_from_errno(error, "get its shared memory");
+    return WEFT_VISIT_FAILED;
+}
+
+enum weft_visit weft_porter_ask(const struct weft_shm_card *card, int *line,
+                                struct weft_error *error)
 {
     /* SO_PASSCRED also makes `connect` give the socket an address to answer to. */
     const int yes = 1;
     struct address address = address_on(card);
-    enum weft_visit result = WEFT_VISIT_ADMITTED;
-    int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (line < 0 || setsockopt(line, SOL_SOCKET, SO_PASSCRED, &yes, sizeof(yes)) != 0 ||
-        connect(line, (struct sockaddr *)&address.name, address.length) != 0 ||
-        !ask_until_answered(line, card) || !read_answer(line, files, process)) {
-        if (errno == ECONNREFUSED || errno == ECONNRESET || errno == EPIPE) {
-            result = WEFT_VISIT_NOBODY_HOME;
-            weft_error_set(error, "it has already finished or died. Look for its own error.");
-        } else {
-            result = WEFT_VISIT_FAILED;
-            weft_error_from_errno(error, "get its shared memory");
-        }
+    *line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (*line >= 0 && setsockopt(*line, SOL_SOCKET, SO_PASSCRED, &yes, sizeof(yes)) == 0 &&
+        connect(*line, (struct sockaddr *)&address.name, address.length) == 0 &&
+        send(*line, card->secret, sizeof(card->secret), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
+        return WEFT_VISIT_PENDING;
     }
-    close(line);
-    return result;
+    enum weft_visit visit = visit_from_errno(error);
+    if (visit != WEFT_VISIT_PENDING && *line >= 0) {
+        close(*line);
+    }
+    return visit;
+}
+
+enum weft_visit weft_porter_collect(int line, uint64_t patience, struct weft_segment_files *files,
+                                    pid_t *process, struct weft_error *error)
+{
+    poll(&(struct pollfd){line, POLLIN, 0}, 1, (int)(patience / WEFT_MILLISECOND));
+    return read_answer(line, files, process) ? WEFT_VISIT_ADMITTED : visit_from_errno(error);
 }

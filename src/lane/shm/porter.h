@@ -26,6 +26,7 @@ struct weft_porter {
 };
 
 enum weft_visit {
+    WEFT_VISIT_PENDING,
     WEFT_VISIT_ADMITTED,
     WEFT_VISIT_NOBODY_HOME, /* the peer has finished or died */
     WEFT_VISIT_FAILED
@@ -36,10 +37,13 @@ bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files fil
                        struct weft_error *error);
 void weft_porter_stop(struct weft_porter *porter);
 
-/* Gets a peer's files, and its process id as the kernel gives it in our own pid namespace: 0 if it
- * has none there. Fills `error` unless admitted. */
-enum weft_visit weft_porter_visit(const struct weft_shm_card *card,
-                                  struct weft_segment_files *files, pid_t *process,
-                                  struct weft_error *error);
+/* Asks a peer for its files without waiting. While the result is PENDING, `*line` is a socket for
+ * the caller to close. Both calls fill `error` for the last two results. */
+enum weft_visit weft_porter_ask(const struct weft_shm_card *card, int *line,
+                                struct weft_error *error);
+/* Waits for the answer for at most `patience`. The process id is as the kernel gives it in our own
+ * pid namespace: 0 if the peer has none there. */
+enum weft_visit weft_porter_collect(int line, uint64_t patience, struct weft_segment_files *files,
+                                    pid_t *process, struct weft_error *error);
 
 #endif

@@ -21,6 +21,10 @@
 #define WEFT_QUEUE_INLINE 32
 #define WEFT_QUEUE_OWNED_AHEAD (2 * WEFT_KIB) /* a longer payload is slower for it */
 #define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
+/* A longer payload leaves a ring's reserve free, so that short messages pass it when it is full. An
+ * inbox has none, since other writers' short messages could then keep a long one out for ever. */
+#define WEFT_QUEUE_SHORT (4 * WEFT_KIB)
+#define WEFT_QUEUE_RESERVE (16 * WEFT_KIB)
 /* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
 #define WEFT_APART (2 * WEFT_CACHE_LINE)
 
@@ -89,9 +93,11 @@ static inline void weft_queue_writer_init(struct weft_queue_writer *writer,
     writer->tail = writer->head;
 }
 
-static inline bool weft_queue_fits(struct weft_position end, struct weft_position head)
+static inline bool weft_queue_fits(struct weft_position end, struct weft_position head,
+                                   size_t reserve)
 {
-    return end.slot - head.slot <= WEFT_QUEUE_SLOTS && end.data - head.data <= WEFT_QUEUE_DATA;
+    return end.slot - head.slot <= WEFT_QUEUE_SLOTS &&
+           end.data - head.data <= WEFT_QUEUE_DATA - reserve;
 }
 
 /* The unit in which a payload is placed. Reading a single line also fetches those next to it, which
@@ -104,8 +110,8 @@ static inline uint32_t weft_queue_grain_for(size_t length)
 
 /* Lays a packet out at `tail` and finds where the next would start. False means no room. */
 static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft_position tail,
-                                   size_t length, struct weft_reservation *reservation,
-                                   struct weft_position *end)
+                                   size_t length, size_t reserve,
+                                   struct weft_reservation *reservation, struct weft_position *end)
 {
     struct weft_slot *slot = &writer->queue->slots[tail.slot % WEFT_QUEUE_SLOTS];
     *reservation = (struct weft_reservation){
@@ -124,18 +130,19 @@ static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft
         reservation->payload = writer->queue->data + reservation->data_start % WEFT_QUEUE_DATA;
         end->data = reservation->data_end;
     }
-    if (WEFT_LIKELY(weft_queue_fits(*end, writer->head))) {
+    if (WEFT_LIKELY(weft_queue_fits(*end, writer->head, reserve))) {
         return true;
     }
     writer->head = atomic_load_explicit(&writer->queue->head, memory_order_acquire);
-    return weft_queue_fits(*end, writer->head);
+    return weft_queue_fits(*end, writer->head, reserve);
 }
 
 static inline bool weft_queue_reserve_alone(struct weft_queue_writer *writer, size_t length,
                                             struct weft_reservation *reservation)
 {
     struct weft_position end;
-    if (WEFT_UNLIKELY(!weft_queue_plan(writer, writer->tail, length, reservation, &end))) {
+    size_t reserve = length > WEFT_QUEUE_SHORT ? WEFT_QUEUE_RESERVE : 0;
+    if (WEFT_UNLIKELY(!weft_queue_plan(writer, writer->tail, length, reserve, reservation, &end))) {
         return false;
     }
     writer->tail = end;
@@ -153,7 +160,7 @@ static inline bool weft_queue_reserve_shared(struct weft_queue_writer *writer, s
          * is read first, so that it cannot be ahead of the tail. */
         writer->head = atomic_load_explicit(&queue->head, memory_order_acquire);
         tail = atomic_load_explicit(&queue->tail, memory_order_relaxed);
-        if (!weft_queue_plan(writer, tail, length, reservation, &end)) {
+        if (!weft_queue_plan(writer, tail, length, 0, reservation, &end)) {
             return false;
         }
     } while (!atomic_compare_exchange_weak_explicit(&queue->tail, &tail, end, memory_order_relaxed,

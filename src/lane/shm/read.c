@@ -13,12 +13,25 @@
 #define BURST_LENGTH 3
 #define LONGEST_CHASED (6 * WEFT_KIB)
 
-static struct weft_shm_link *introduce(struct weft_shm *shm, uint64_t name)
+/* NULL if the engine has failed. */
+static struct weft_shm_link *introduce(struct weft_shm *shm, const struct weft_slot *marker)
 {
+    struct weft_queue_reader reader = shm->sources[0].reader;
+    struct weft_greeting greeting;
+    memcpy(&greeting, weft_queue_take(&reader, marker), sizeof(greeting));
+    struct weft_contact contact = {marker->sender, greeting.label, &greeting.card,
+                                   sizeof(greeting.card), true};
     shm->introducing = true;
-    struct weft_link *link = shm->setup.introduce(shm->setup.engine, name);
+    struct weft_link *link = shm->setup.introduce(shm->setup.engine, &shm->base, &contact);
     shm->introducing = false;
     return link != NULL && link->lane == &shm->base ? weft_shm_link_of(link) : NULL;
+}
+
+static struct weft_shm_link *writer_of(struct weft_shm *shm, const struct weft_slot *inbox_slot)
+{
+    return inbox_slot->type == WEFT_SLOT_GREETING
+               ? introduce(shm, inbox_slot)
+               : weft_map_find(&shm->link_names, inbox_slot->sender);
 }
 
 static inline void note_read(const struct weft_shm_source *source, struct weft_shm_link *link,
@@ -97,6 +110,8 @@ static void obey_marker(struct weft_shm *shm, struct weft_shm_link *link,
     struct weft_ring_move move;
     struct weft_help help;
     switch (marker->type) {
+    case WEFT_SLOT_GREETING:
+        break;
     case WEFT_SLOT_ENTER_RING:
         memcpy(&move, payload, sizeof(move));
         add_ring(shm, link, move);
@@ -150,8 +165,7 @@ void weft_shm_release(struct weft_lane *lane)
 WEFT_OUT_OF_LINE bool weft_shm_read_marker(struct weft_shm *shm, struct weft_shm_source *source,
                                            const struct weft_slot *marker)
 {
-    struct weft_shm_link *link =
-        source->link != NULL ? source->link : introduce(shm, marker->sender);
+    struct weft_shm_link *link = source->link != NULL ? source->link : writer_of(shm, marker);
     /* What a ring still holds is older than anything behind the marker that leaves it. */
     if (link == NULL || (marker->type == WEFT_SLOT_LEAVE_RING &&
                          weft_shm_peek(source_left_by(shm, marker)) != NULL)) {
@@ -201,7 +215,7 @@ read_packets(struct weft_shm *shm, struct weft_shm_source *source, bool is_ring,
         const struct weft_slot *slot = weft_queue_peek(&reader);
         if (slot == NULL || slot->type != WEFT_SLOT_PACKET ||
             (is_ring && weft_baton_is_next(&link->baton, &reader, source->ring)) ||
-            (!is_ring && (link = introduce(shm, slot->sender)) == NULL)) {
+            (!is_ring && (link = writer_of(shm, slot)) == NULL)) {
             break;
         }
         const char *payload = weft_queue_take(&reader, slot);

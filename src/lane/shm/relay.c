@@ -1,36 +1,30 @@
-/* The relay. The sender streams the buffer through the queue from the front. If either end falls
- * silent, the other finishes by cross-process copy. The board's one chunk is the right to do so:
- *
- *   The sender has it     It writes whatever it has not relayed, and is done with its buffer.
- *   The receiver has it   It reads from the back until that meets what is still relayed. The sender
- *                         keeps its buffer until the receiver says that it is done.
+/* The relay. The sender streams the buffer through the queue from the front, and claims nothing as
+ * it goes. If either end falls silent, the other claims chunks from the back and copies them
+ * across. Whoever first sees that the stream covers all the other chunks claims those at once.
  *
  * A program may free the sender's buffer once it learns that the receive has ended, and that news
  * can overtake ours. So a receiver that finishes alone first shuts the sender out. */
 #include "lane/shm/bulk.h"
 
 #define FRAGMENTS_PER_STEP 4
-#define READ_SIZE (256 * WEFT_KIB)
 /* How long each end waits for the other. A receiver may be serving many senders in turn. */
 #define RECEIVER_PATIENCE (10 * WEFT_MICROSECOND)
 #define SENDER_PATIENCE (100 * WEFT_MICROSECOND)
 
-static bool claim_the_rest(struct weft_shm_transfer *relay)
+static uint16_t claim_relayed(struct weft_shm_transfer *relay)
 {
-    return weft_board_claim(relay->board, relay->help.generation, true) >= 0;
+    size_t limit = relay->relayed == relay->help.length
+                       ? SIZE_MAX
+                       : relay->relayed / weft_chunk_size(&relay->help);
+    return weft_board_claim_below(relay->board, relay->help.generation, limit);
 }
 
-static enum weft_step finish_sending(struct weft_shm_transfer *offer)
+static enum weft_step finish_sending(struct weft_shm_transfer *offer, uint16_t chunks)
 {
-    size_t rest = offer->help.length - offer->relayed;
-    if (!claim_the_rest(offer)) {
-        return WEFT_STEP_RETIRED;
-    }
-    bool copied = rest == 0 || weft_shm_copy_across(offer, false, offer->relayed, rest);
     offer->board->relayed = offer->relayed;
-    weft_board_finish(offer->board, copied);
+    enum weft_board_verdict verdict = weft_board_finish_many(offer->board, chunks);
     weft_segment_notify(offer->link->segment, offer->link->doorbell);
-    return copied ? WEFT_STEP_DONE : WEFT_STEP_RETIRED;
+    return verdict == WEFT_BOARD_COPIED ? WEFT_STEP_DONE : WEFT_STEP_RETIRED;
 }
 
 static enum weft_step wait_for_room(struct weft_shm_transfer *offer)
@@ -40,8 +34,9 @@ static enum weft_step wait_for_room(struct weft_shm_transfer *offer)
     if (link->full_since == 0) {
         link->full_since = now;
     }
-    return link->can_write && now - link->full_since > SENDER_PATIENCE ? finish_sending(offer)
-                                                                       : WEFT_STEP_IDLE;
+    return link->can_write && now - link->full_since > SENDER_PATIENCE
+               ? weft_shared_copy_write(offer)
+               : WEFT_STEP_IDLE;
 }
 
 static bool relay_fragment(struct weft_shm_transfer *offer)
@@ -70,8 +65,12 @@ enum weft_step weft_relay_send(struct weft_shm_transfer *offer)
         count++;
     }
     weft_board_leave(offer->board);
+    uint16_t chunks = claim_relayed(offer);
+    if (chunks != 0) {
+        return finish_sending(offer, chunks);
+    }
     if (offer->relayed == offer->help.length) {
-        return finish_sending(offer);
+        return WEFT_STEP_RETIRED;
     }
     return count == 0 ? wait_for_room(offer) : WEFT_STEP_MOVED;
 }
@@ -91,35 +90,21 @@ void weft_shm_take_relayed(struct weft_shm *shm, const struct weft_shm_link *lin
     fetch->link->last_relayed = weft_clock_now();
 }
 
-static enum weft_step read_from_the_back(struct weft_shm_transfer *fetch)
-{
-    size_t length = weft_min(READ_SIZE, fetch->unread - fetch->relayed);
-    if (!weft_shm_copy_across(fetch, true, fetch->unread - length, length)) {
-        return WEFT_STEP_FAILED;
-    }
-    fetch->unread -= length;
-    return WEFT_STEP_MOVED;
-}
-
 enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now)
 {
     bool is_silent = now > weft_max(fetch->start, fetch->link->last_relayed) + RECEIVER_PATIENCE;
-    bool is_full = fetch->relayed >= fetch->unread;
-    if (!is_silent && !is_full) {
+    /* The sender writes to the board at each step, so looking at it sooner would slow both. */
+    if (!is_silent && fetch->relayed < fetch->help.length) {
         return WEFT_STEP_IDLE;
     }
-    if (!fetch->has_the_rest && claim_the_rest(fetch)) {
-        fetch->has_the_rest = true;
-        weft_board_finish(fetch->board, true);
+    uint16_t chunks = claim_relayed(fetch);
+    if (chunks != 0) {
+        weft_board_finish_many(fetch->board, chunks);
     }
-    if (fetch->has_the_rest) {
-        enum weft_step step = is_full ? WEFT_STEP_DONE : read_from_the_back(fetch);
-        return step == WEFT_STEP_MOVED || weft_board_shut(fetch->board) ? step : WEFT_STEP_IDLE;
+    enum weft_step step = weft_shared_copy_read(fetch, false);
+    if (step == WEFT_STEP_MOVED || step == WEFT_STEP_IDLE) {
+        return step;
     }
-    enum weft_board_verdict verdict = weft_board_check(fetch->board);
-    if (verdict == WEFT_BOARD_FAILED) {
-        return WEFT_STEP_FAILED;
-    }
-    return verdict == WEFT_BOARD_COPIED && fetch->relayed >= fetch->board->relayed ? WEFT_STEP_DONE
-                                                                                   : WEFT_STEP_IDLE;
+    bool is_whole = step == WEFT_STEP_FAILED || fetch->relayed >= fetch->board->relayed;
+    return is_whole && weft_board_shut(fetch->board) ? step : WEFT_STEP_IDLE;
 }

@@ -5,22 +5,31 @@
 
 /* A system call is small beside this, and one progress call is still short. */
 #define LARGEST_CHUNK WEFT_MIB
+/* A relay may resume between two of these. */
+#define LARGEST_RELAY_CHUNK (256 * WEFT_KIB)
 #define PAGE (4 * WEFT_KIB)
 
-/* Both ends work it out from the length alone. The count is even, to split fairly. */
-static size_t chunk_size(size_t length)
+/* Both ends work it out from the invitation alone. The count is even, to split fairly. */
+size_t weft_chunk_size(const struct weft_help *help)
 {
-    size_t pairs = weft_min((length - 1) / (2 * LARGEST_CHUNK) + 1, WEFT_BOARD_CHUNK_LIMIT / 2);
-    return ((length - 1) / (2 * pairs) / PAGE + 1) * PAGE;
+    size_t largest = help->is_relay ? LARGEST_RELAY_CHUNK : LARGEST_CHUNK;
+    size_t pairs = weft_min((help->length - 1) / (2 * largest) + 1, WEFT_BOARD_CHUNK_LIMIT / 2);
+    return ((help->length - 1) / (2 * pairs) / PAGE + 1) * PAGE;
 }
 
-uint16_t weft_shared_copy_chunks(size_t length)
+uint16_t weft_chunk_count(const struct weft_help *help)
 {
-    return (uint16_t)((length - 1) / chunk_size(length) + 1);
+    return (uint16_t)((help->length - 1) / weft_chunk_size(help) + 1);
 }
 
-bool weft_shm_copy_across(struct weft_shm_transfer *copy, bool is_read, size_t offset,
-                          size_t length)
+/* A process that fails closes its lane and gives its buffers back, whatever offers stand. So bytes
+ * that were read count only if the lane was still open afterwards. */
+static bool was_still_offered(const struct weft_shm_link *link)
+{
+    return atomic_fetch_or(&link->segment->closed, 0) == 0;
+}
+
+static bool copy_across(struct weft_shm_transfer *copy, bool is_read, size_t offset, size_t length)
 {
     struct weft_shm_link *link = copy->link;
     bool *is_allowed = is_read ? &link->can_read : &link->can_write;
@@ -33,21 +42,20 @@ bool weft_shm_copy_across(struct weft_shm_transfer *copy, bool is_read, size_t o
     /* EFAULT is about this buffer only: memory that the kernel cannot pin. */
     *is_allowed = failure == 0 || failure == EFAULT;
     weft_shm_of(link->base.lane)->setup.counters->cross_process_bytes += failure == 0 ? length : 0;
-    return failure == 0;
+    return failure == 0 && (!is_read || was_still_offered(link));
 }
 
 static enum weft_board_verdict copy_chunk(struct weft_shm_transfer *copy, int chunk, bool is_read)
 {
-    size_t size = chunk_size(copy->help.length);
+    size_t size = weft_chunk_size(&copy->help);
     size_t offset = (size_t)chunk * size;
-    return weft_board_finish(
-        copy->board,
-        weft_shm_copy_across(copy, is_read, offset, weft_min(size, copy->help.length - offset)));
+    return weft_board_finish(copy->board, copy_across(copy, is_read, offset,
+                                                      weft_min(size, copy->help.length - offset)));
 }
 
-enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch)
+enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch, bool from_front)
 {
-    int chunk = weft_board_claim(fetch->board, fetch->help.generation, true);
+    int chunk = weft_board_claim(fetch->board, fetch->help.generation, from_front);
     switch (chunk >= 0 ? copy_chunk(fetch, chunk, true) : weft_board_check(fetch->board)) {
     case WEFT_BOARD_COPIED:
         return WEFT_STEP_DONE;

@@ -41,5 +41,6 @@ enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct we
     }
     weft_shm_sweep(shm);
     sleep->descriptors[sleep->count++] = (struct pollfd){shm->porter.files.doorbell, POLLIN, 0};
+    weft_shm_prepare_to_attach(shm, sleep);
     return WEFT_SLEEP_READY;
 }

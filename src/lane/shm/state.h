@@ -7,6 +7,7 @@
 #define WEFT_SHM_STATE_H
 
 #include "lane/shm/porter.h"
+#include "weft/card.h"
 #include "weft/contest.h"
 #include "weft/lane.h"
 #include "weft/list.h"
@@ -14,10 +15,17 @@
 
 enum weft_slot_type {
     WEFT_SLOT_PACKET,
+    WEFT_SLOT_GREETING,   /* the payload is a weft_greeting */
     WEFT_SLOT_ENTER_RING, /* the payload of both is a weft_ring_move */
     WEFT_SLOT_LEAVE_RING,
     WEFT_SLOT_HELP, /* the payload is a weft_help */
     WEFT_SLOT_RELAY /* the payload is part of a large message */
+};
+
+/* A sender's first slot, so that the receiver need not ask the name service who it is. */
+struct weft_greeting {
+    struct weft_shm_card card;
+    char label[WEFT_LABEL_SIZE];
 };
 
 struct weft_ring_move {
@@ -40,10 +48,11 @@ struct weft_help {
 struct weft_shm_link {
     struct weft_link base;
     struct weft_queue_writer writer;
-    struct weft_segment *segment; /* the peer's; NULL once it has finished */
+    struct weft_segment *segment; /* the peer's; NULL while attaching, and once it has finished */
     int doorbell;
     int ring;         /* -1 while on the inbox */
     bool opens_baton; /* true at one end of the pair, until it has */
+    bool owes_greeting;
     uint32_t inbox_packets;
     /* The peer's last slot was written after it had read all of ours, so the two take turns. When
      * their messages cross instead, the baton's line would only be fought over. */
@@ -56,6 +65,7 @@ struct weft_shm_link {
     bool can_read;
     bool can_write;
     struct weft_list refused_entry;
+    struct weft_list attaching_entry;
     struct weft_list entry;
     uint64_t last_relayed; /* from the peer */
     uint64_t full_since;   /* when relays to it first found no room; 0 once one finds some */
@@ -65,6 +75,7 @@ struct weft_shm_link {
     struct weft_standings standings;
     struct weft_contest contests[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
     struct weft_baton_end baton;
+    struct weft_greeting peer;
 };
 
 /* A queue that this process reads. */
@@ -86,16 +97,25 @@ struct weft_shm {
     bool introducing;
     struct weft_list fetches;
     struct weft_list helping;
+    struct weft_list attaching; /* links whose peer has not yet handed over its segment */
     struct weft_shm_source sources[1 + WEFT_SEGMENT_RINGS]; /* the inbox, then the rings in use */
 
     struct weft_baton_end *arrived_baton; /* in the batch that is out */
 
     struct weft_segment *segment;
+    struct weft_map link_names;
     struct weft_list links;
     struct weft_list finished_links;
     struct weft_list refused_links; /* that have found no room since the last sleep */
     uint64_t last_sweep;
     uint64_t grace_end; /* 0 once it is over */
+
+    int line; /* to the porter of the first link that is attaching, or -1 */
+    uint64_t asked_at;
+    /* Valgrind does not see what another process writes over memory that it holds for undefined, so
+     * no sender may write to a receive buffer, and no baton is opened. */
+    bool is_under_valgrind;
+    struct weft_error failure;
 
     struct weft_handles offers;
     int free_board_count;
@@ -119,6 +139,25 @@ static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
     return WEFT_CONTAINER(link, struct weft_shm_link, base);
 }
 
+static inline bool weft_shm_is_attaching(const struct weft_shm_link *link)
+{
+    return !weft_list_is_empty(&link->attaching_entry);
+}
+
+static inline bool weft_shm_has_left(const struct weft_shm_link *link)
+{
+    return link->segment != NULL
+               ? atomic_load_explicit(&link->segment->closed, memory_order_acquire)
+               : !weft_shm_is_attaching(link);
+}
+
+/* Whether a poll has more to do than read the queues. */
+static inline bool weft_shm_has_errands(const struct weft_shm *shm)
+{
+    return !weft_list_is_empty(&shm->fetches) || !weft_list_is_empty(&shm->helping) ||
+           !weft_list_is_empty(&shm->attaching);
+}
+
 /* The source's next slot, be it the baton, or NULL. */
 static inline const struct weft_slot *weft_shm_peek(const struct weft_shm_source *source)
 {
@@ -128,6 +167,14 @@ static inline const struct weft_slot *weft_shm_peek(const struct weft_shm_source
                ? source->link->baton.theirs
                : slot;
 }
+
+/* attach.c */
+enum weft_reach weft_shm_connect(struct weft_lane *lane, const struct weft_contact *contact,
+                                 struct weft_link **result, struct weft_error *error);
+/* Returns the number of events stored: one if the link cannot be attached. */
+int weft_shm_attach_step(struct weft_shm *shm, struct weft_event *event, bool *worked);
+void weft_shm_prepare_to_attach(const struct weft_shm *shm, struct weft_sleep *sleep);
+void weft_shm_detach(struct weft_shm_link *link);
 
 /* write.c */
 bool weft_shm_send(struct weft_link *link, struct weft_header header, const void *payload,
@@ -142,7 +189,6 @@ void weft_shm_leave_ring(struct weft_shm_link *link);
 
 /* sweep.c */
 void weft_shm_sweep(struct weft_shm *shm);
-void weft_shm_detach(struct weft_shm_link *link);
 
 /* poll.c */
 bool weft_shm_is_quiet(struct weft_lane *lane);

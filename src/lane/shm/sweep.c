@@ -1,32 +1,14 @@
 /* Housekeeping, about once a second: giving back idle rings, and letting go of finished peers. */
-#include <unistd.h>
-
 #include "lane/shm/state.h"
 
 #define SWEEP_INTERVAL WEFT_SECOND
-
-void weft_shm_detach(struct weft_shm_link *link)
-{
-    if (link->segment != NULL) {
-        weft_segment_unmap(link->segment);
-        close(link->doorbell);
-    }
-    link->segment = NULL;
-    link->ring = -1;
-    link->baton = (struct weft_baton_end){0};
-    link->can_read = false;
-    link->can_write = false;
-    weft_list_remove(&link->refused_entry);
-}
 
 /* Open MPI does not say when a spawned or connected process is gone, and a manager may outlive
  * thousands. Nothing that it wrote may be left to read, nor any transfer point into its segment. */
 static bool has_finished(struct weft_shm *shm, struct weft_shm_link *link)
 {
-    return (link->segment == NULL ||
-            atomic_load_explicit(&link->segment->closed, memory_order_acquire)) &&
-           weft_list_is_empty(&shm->fetches) && weft_list_is_empty(&shm->helping) &&
-           weft_shm_retire_source(shm, link);
+    return weft_shm_has_left(link) && weft_list_is_empty(&shm->fetches) &&
+           weft_list_is_empty(&shm->helping) && weft_shm_retire_source(shm, link);
 }
 
 WEFT_OUT_OF_LINE void weft_shm_sweep(struct weft_shm *shm)

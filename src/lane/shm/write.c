@@ -1,4 +1,6 @@
 /* Writing to a peer's queues, and moving between its inbox and its rings. */
+#include <stdio.h>
+
 #include "lane/shm/state.h"
 #include "weft/copy.h"
 
@@ -34,36 +36,55 @@ static inline bool reserve_in_ring(struct weft_shm_link *link, size_t length,
     return true;
 }
 
-static bool announce_move(struct weft_shm_link *link, enum weft_slot_type type,
-                          struct weft_ring_move move)
+static void publish_marker(struct weft_shm_link *link, const struct weft_reservation *reservation,
+                           enum weft_slot_type type, const void *payload, size_t length)
+{
+    memcpy(reservation->payload, payload, length);
+    publish(link, reservation, type, (struct weft_header){0}, length);
+}
+
+static bool write_to_inbox(struct weft_shm_link *link, enum weft_slot_type type,
+                           const void *payload, size_t length)
 {
     struct weft_reservation reservation;
-    if (!weft_queue_reserve_shared(&link->writer, sizeof(move), &reservation)) {
+    if (!weft_queue_reserve_shared(&link->writer, length, &reservation)) {
         return false;
     }
-    memcpy(reservation.payload, &move, sizeof(move));
-    publish(link, &reservation, type, (struct weft_header){0}, sizeof(move));
+    publish_marker(link, &reservation, type, payload, length);
     return true;
 }
 
+static WEFT_OUT_OF_LINE bool greet(struct weft_shm_link *link)
+{
+    const struct weft_shm *shm = weft_shm_of(link->base.lane);
+    struct weft_greeting greeting = {.card = shm->porter.card};
+    snprintf(greeting.label, sizeof(greeting.label), "%s", shm->setup.label);
+    link->owes_greeting = !write_to_inbox(link, WEFT_SLOT_GREETING, &greeting, sizeof(greeting));
+    return !link->owes_greeting;
+}
+
+/* A baton is never given back, so it is taken only once its announcement has a slot. */
 static WEFT_OUT_OF_LINE void enter_ring(struct weft_shm_link *link)
 {
-    int ring = weft_segment_take_ring(link->segment);
-    if (ring < 0) {
+    struct weft_reservation reservation;
+    struct weft_ring_move move = {weft_segment_take_ring(link->segment), -1};
+    if (move.ring < 0) {
         return;
     }
-    struct weft_ring_move move = {ring,
-                                  link->opens_baton ? weft_segment_take_baton(link->segment) : -1};
-    if (!announce_move(link, WEFT_SLOT_ENTER_RING, move)) {
-        weft_segment_return_ring(link->segment, ring);
+    if (!weft_queue_reserve_shared(&link->writer, sizeof(move), &reservation)) {
+        weft_segment_return_ring(link->segment, move.ring);
         return;
     }
+    if (link->opens_baton && !weft_shm_of(link->base.lane)->is_under_valgrind) {
+        move.baton = weft_segment_take_baton(link->segment);
+    }
+    publish_marker(link, &reservation, WEFT_SLOT_ENTER_RING, &move, sizeof(move));
     if (move.baton >= 0) {
         weft_baton_open(&link->baton, &link->segment->batons[move.baton]);
     }
     link->opens_baton = false;
-    link->ring = ring;
-    weft_queue_writer_init(&link->writer, &link->segment->rings[ring]);
+    link->ring = move.ring;
+    weft_queue_writer_init(&link->writer, &link->segment->rings[move.ring]);
     link->has_written = true;
 }
 
@@ -73,7 +94,7 @@ void weft_shm_leave_ring(struct weft_shm_link *link)
     struct weft_ring_move move = {link->ring, -1};
     link->ring = -1;
     weft_queue_writer_init(&link->writer, &link->segment->inbox);
-    if (!announce_move(link, WEFT_SLOT_LEAVE_RING, move)) {
+    if (!write_to_inbox(link, WEFT_SLOT_LEAVE_RING, &move, sizeof(move))) {
         link->ring = move.ring;
         link->writer = ring_writer;
     }
@@ -86,7 +107,8 @@ static bool reserve_packet(struct weft_shm_link *link, size_t length,
         return false;
     }
     if (link->ring >= 0 ? reserve_in_ring(link, length, reservation)
-                        : weft_queue_reserve_shared(&link->writer, length, reservation)) {
+                        : (!link->owes_greeting || greet(link)) &&
+                              weft_queue_reserve_shared(&link->writer, length, reservation)) {
         return true;
     }
     if (weft_list_is_empty(&link->refused_entry)) {
@@ -135,7 +157,8 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_shm_write(struct weft_shm_link *link, enum 
 {
     struct weft_reservation reservation;
     if (!reserve_packet(link, length, &reservation)) {
-        return link->segment == NULL; /* a peer that has finished needs no credit or answer */
+        /* A peer that has finished needs no credit or answer. */
+        return link->segment == NULL && !weft_shm_is_attaching(link);
     }
     write_packet(link, &reservation, type, header, payload, length);
     return true;
