@@ -85,10 +85,10 @@ static bool matches_environment(const struct test_case *test)
     return false;
 }
 
-static void announce(const char *event)
+static void announce(const char *event, const struct test_case *test)
 {
     if (job.rank == 0 && !is_spawned) {
-        printf("case-%s: %s\n", event, job.running_case);
+        printf("case-%s: %s\n", event, test->name);
         fflush(stdout);
     }
 }
@@ -96,7 +96,7 @@ static void announce(const char *event)
 static void run_case(const struct test_case *test)
 {
     job.running_case = test->name;
-    announce("started");
+    announce("started", test);
     if (!(test->flags & NO_COUNTERS))
         open_counters();
     double started = MPI_Wtime();
@@ -113,7 +113,7 @@ static void run_case(const struct test_case *test)
     if (job.comm != MPI_COMM_WORLD)
         MPI_Comm_free(&job.comm);
     MPI_Barrier(MPI_COMM_WORLD);
-    announce("passed");
+    announce("passed", test);
     if (job.rank == 0 && !is_spawned)
         printf("case-seconds: %.2f %s\n", MPI_Wtime() - started, test->name);
 }
@@ -144,8 +144,17 @@ static const struct test_case *find_only_case(unsigned part)
     return test;
 }
 
+/* The runner fails a case that every job leaves out. */
+static void announce_cases_left_out(void)
+{
+    for (const struct test_case *test = first_case; test != NULL; test = test->next)
+        if (job.size < test->min_ranks && is_selected(test))
+            announce("left-out", test);
+}
+
 static void run_cases(void)
 {
+    announce_cases_left_out();
     const struct test_case *test = find_only_case(STARTS_JOB);
     if (test != NULL)
         run_case(test);
@@ -156,11 +165,11 @@ static void run_cases(void)
 static void finalize_after(const struct test_case *test)
 {
     job.running_case = test->name;
-    announce("started");
+    announce("started", test);
     job.comm = MPI_COMM_WORLD;
     test->run();
     MPI_Finalize();
-    announce("passed");
+    announce("passed", test);
 }
 
 static void parse_options(char **argument)

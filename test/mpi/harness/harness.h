@@ -4,9 +4,10 @@
  *     PROGRAM [--ob1 | --lanes LANE,...] [--threads] [GLOB...] [-GLOB...]
  *
  * runs, in order, each case that matches a GLOB (all by default) and no -GLOB, and that the job
- * has enough ranks for. A case is named FILE.FUNCTION, and FILE alone matches all in that file.
- * The job fails unless Weft sent messages: on all of the lanes given and on
- * no other but self. With --ob1 it fails if Weft sent any. A failed check ends the job.
+ * has enough ranks for; it tells the runner of those that need more. A case is named FILE.FUNCTION,
+ * and FILE alone matches all in that file. The job fails unless Weft sent messages: on all of the
+ * lanes given and on no other but self.
+ * With --ob1 it fails if Weft sent any. A failed check ends the job.
  */
 #ifndef WEFT_TEST_HARNESS_H
 #define WEFT_TEST_HARNESS_H
