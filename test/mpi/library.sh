@@ -12,8 +12,15 @@ export CASES=$PROGRAMS/weft-cases # harness/harness.h gives its command line.
 # The cases that every lane, provider and setting must pass; a few seconds' work.
 CORE_CASES=(sizes datatypes modes matching probes cancel truncation communicators collectives
     traffic finalize 'cm.*buffered*' -communicators.as_many_as_ob1 '-traffic.soak*')
-LONG_CASES=(huge 'cm.derived*' communicators.as_many_as_ob1 'traffic.soak*')
+LONG_CASES=(huge.over_4_gib 'cm.derived*' communicators.as_many_as_ob1 'traffic.soak*')
 REST_OF_MPI_CASES=(dynamic '-dynamic.child*' '-dynamic.separate*' windows files partitioned)
+
+# 4.1 has windows between hosts only through osc/pt2pt, which Debian turns off.
+WINDOWS_BETWEEN_HOSTS=()
+[[ $OMPI_VERSION != 4.* ]] || WINDOWS_BETWEEN_HOSTS=('osc=sm,pt2pt')
+
+# A command that run_cases puts in front of each rank's. A test may set it as a local.
+RANK_WRAPPER=()
 
 fail() {
     echo "$*" >&2
@@ -53,6 +60,7 @@ run_cases() {
     case $1 in
     self) layout=(-n 1) lanes=self ;;
     shm) layout=(-n 2) lanes=shm ;;
+    shm_four) layout=(-n 4) lanes=shm ;;
     ofi_loopback) layout=(-n 2 --mca mtl_weft_lanes 'self,ofi') lanes=ofi ;;
     two_hosts) layout=(--host 'host0,host1') lanes=ofi ;;
     mixed) layout=(--host 'host0:2,host1:2') lanes=shm,ofi ;;
@@ -63,7 +71,16 @@ run_cases() {
         options+=(--mca "${1%%=*}" "${1#*=}")
         shift
     done
-    mpirun_weft "${layout[@]}" "${options[@]}" "$CASES" --lanes "$lanes" "$@"
+    if [[ ${CARRIER-} == ob1 ]]; then
+        mpirun_ob1 "${layout[@]}" "${options[@]}" "${RANK_WRAPPER[@]}" "$CASES" --ob1 "$@"
+    else
+        mpirun_weft "${layout[@]}" "${options[@]}" "${RANK_WRAPPER[@]}" "$CASES" --lanes "$lanes" "$@"
+    fi
+}
+
+# run_cases_under_ob1 LAYOUT [MCA_PARAMETER=VALUE...] CASE...: the same job without Weft.
+run_cases_under_ob1() {
+    CARRIER=ob1 run_cases "$@"
 }
 
 # Runs a command that must fail without crashing, and keeps its output in $1.

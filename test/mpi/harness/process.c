@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,11 @@ double wall_seconds(void)
 double cpu_seconds(void)
 {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+double thread_cpu_seconds(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void sleep_seconds(double seconds)
@@ -87,6 +93,15 @@ long peak_resident_kib(void)
     return read_status_field("VmHWM:");
 }
 
+long restart_peak_kib(void)
+{
+    long resident = settled_resident_kib();
+    int file = open("/proc/self/clear_refs", O_WRONLY);
+    CHECK(file >= 0 && write(file, "5", 1) == 1);
+    close(file);
+    return resident;
+}
+
 long data_segment_kib(void)
 {
     return read_status_field("VmData:");
@@ -110,6 +125,15 @@ long count_process_sleeps(void)
     return usage.ru_nvcsw;
 }
 
+double thread_queued_seconds(void)
+{
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    char line[128];
+    CHECK(file != NULL && fgets(line, sizeof line, file) != NULL);
+    fclose(file);
+    return 1e-9 * strtod(line + strcspn(line, " "), NULL);
+}
+
 bool is_library_loaded(const char *name)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
@@ -120,6 +144,18 @@ bool is_library_loaded(const char *name)
         found = strstr(line, name) != NULL;
     fclose(maps);
     return found;
+}
+
+static void fail_for_time(int number)
+{
+    (void)number;
+    FAIL("a call has not returned within the case's time limit");
+}
+
+void limit_seconds(unsigned seconds)
+{
+    CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = fail_for_time}, NULL) == 0);
+    alarm(seconds);
 }
 
 void board_open(void)
@@ -156,5 +192,26 @@ void board_await(int slot, long value)
             FAIL("board slot %d stayed at %ld, short of %ld, while this rank was outside MPI", slot,
                  board_read(slot), value);
         sleep_seconds(200e-6);
+    }
+}
+
+/* It counts its own looks rather than time, so that a pause of the whole machine is no standstill.
+ * A mere trickle of steps would go on for minutes, hence the limit on all looks. */
+void board_await_standstill(int slot, long goal, void (*poll)(void))
+{
+    enum {
+        STILL_LOOKS = 200,
+        MOST_LOOKS = 2000
+    };
+    board_await(slot, 1);
+    long seen = 0;
+    for (int looks = 0, still = 0; seen < goal && still < STILL_LOOKS && looks < MOST_LOOKS;
+         looks++) {
+        if (poll != NULL)
+            poll();
+        sleep_seconds(0.001);
+        long steps = board[slot];
+        still = steps == seen ? still + 1 : 0;
+        seen = steps;
     }
 }
