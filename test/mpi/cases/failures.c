@@ -44,14 +44,29 @@ static void lower_limit(int resource, rlim_t value)
     CHECK(setrlimit(resource, &(struct rlimit){value, value}) == 0);
 }
 
-TEST_CASE(no_descriptor_left, 2, WEFT_ONLY | STARTS_JOB)
+static void use_up_descriptors(void)
 {
-    if (job.rank == 0) {
-        lower_limit(RLIMIT_NOFILE, 200);
-        while (dup(STDERR_FILENO) >= 0) {
-        }
+    lower_limit(RLIMIT_NOFILE, 200);
+    while (dup(STDERR_FILENO) >= 0) {
     }
+}
+
+TEST_CASE(no_descriptor_for_a_new_peer, 2, WEFT_ONLY | STARTS_JOB)
+{
+    if (job.rank == 0)
+        use_up_descriptors();
     exchange_typical_sizes(job.comm);
+}
+
+/* This one ends well. */
+TEST_CASE(no_descriptor_but_every_peer_known, 2, WEFT_ONLY)
+{
+    exchange_typical_sizes(job.comm);
+    MPI_Barrier(job.comm);
+    if (job.rank == 0)
+        use_up_descriptors();
+    for (int round = 0; round < 20; round++)
+        exchange_typical_sizes(job.comm);
 }
 
 TEST_CASE(no_memory_left, 2, WEFT_ONLY)

@@ -41,12 +41,11 @@ kill_everything() {
     expect_no_file_left "$OPEN_MPI_FILES"
 }
 
-# Weft may get by without a new descriptor. If it cannot, it must say so.
+# Meeting a peer takes a descriptor, and going on with one takes none.
 run_out_of_descriptors() {
-    run_cases "$1" failures.no_descriptor_left &>output && return
-    grep -av '^case-' output
-    expect_text output 'Process received signal' 0
-    expect_text output 'ulimit -n' 1
+    expect_failure output run_cases "$1" failures.no_descriptor_for_a_new_peer
+    expect_text output '^weft: .*ulimit -n' 1
+    run_cases "$1" failures.no_descriptor_but_every_peer_known
 }
 
 run_out_of_memory() {

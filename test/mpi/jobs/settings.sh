@@ -24,14 +24,31 @@ monitoring_counts_as_under_ob1() {
     diff <(grep -h '^E' weft.?.prof) <(grep -h '^E' ob1.?.prof)
 }
 
-# Open MPI 4.1 never turns it on.
+# Open MPI 4.1 declines to load the logger. There a preloaded library does what the logger would:
+# once the PML is chosen, it replaces the first of the request functions, which is the test.
 message_logging() {
+    local options=(--mca vprotocol pessimist)
     if [[ $OMPI_VERSION == 4.* ]]; then
-        run_cases shm vprotocol=pessimist modes.standard
-    else
-        expect_failure output run_cases shm vprotocol=pessimist modes.standard
-        expect_text output '^weft: .* Drop the vprotocol parameter' 1
+        run_cases shm vprotocol=pessimist modes.standard 2>declined
+        expect_text declined 'vprotocol_pessimist: .* will not load'
+        cat >logger.c <<'END'
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+int mca_pml_base_select(bool progress_threads, bool mpi_threads)
+{
+    int (*choose)(bool, bool) = dlsym(RTLD_NEXT, "mca_pml_base_select");
+    int result = choose(progress_threads, mpi_threads);
+    *(void **)dlsym(RTLD_DEFAULT, "ompi_request_functions") = abort;
+    return result;
+}
+END
+        "$MPICC" -shared -fPIC -o logger.so logger.c
+        options=(-x "LD_PRELOAD=$PWD/logger.so")
     fi
+    expect_failure output mpirun_weft -n 2 "${options[@]}" "$CASES" modes.standard
+    expect_text output '^weft: .* Drop the vprotocol parameter' 1
 }
 
 check through_cm --hosts 2 run_cases mixed mtl_weft_direct_calls=0 "${CORE_CASES[@]}"

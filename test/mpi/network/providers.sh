@@ -18,10 +18,30 @@ check rxm_on_loopback carries ofi_loopback RXM 'tcp;ofi_rxm' modes.standard
 
 check long_writes --hosts 2 --congestion reno pair_job long_messages_take_few_writes
 
-# If the machine's default is BBR, host0 sends shorter chunks than host1 would ask for.
+# Under BBR host0 sends shorter chunks than host1 would ask for. A machine may have no BBR, so a
+# preloaded library says that host0 has, and leaves a file when it is asked.
 unlike_congestion_control() {
+    cat >bbr.c <<'END'
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int getsockopt(int socket, int level, int option, void *value, socklen_t *length)
+{
+    if (level != IPPROTO_TCP || option != TCP_CONGESTION)
+        return syscall(SYS_getsockopt, socket, level, option, value, length);
+    strncpy(value, "bbr", *length);
+    return close(creat("asked", 0600));
+}
+END
+    "$MPICC" -shared -fPIC -o bbr.so bbr.c
+    # shellcheck disable=SC2016,SC2034 # Each rank's shell expands it; run_cases reads it.
+    local RANK_WRAPPER=(sh -c '[ "$(hostname)" != host0 ] || export LD_PRELOAD=./bbr.so; exec "$@"' sh)
     on host1 tee /proc/sys/net/ipv4/tcp_congestion_control <<<reno
     run_cases two_hosts sizes.between_powers_of_two sizes.many_large_in_flight
+    [[ -e asked ]] || fail "Weft did not ask for host0's congestion control"
 }
 check unlike_congestion_control --hosts 2 unlike_congestion_control
 
