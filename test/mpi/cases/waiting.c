@@ -79,8 +79,8 @@ static void release_from(int call)
         MPI_Send(&call, 1, MPI_INT, 0, 0, job.comm);
 }
 
-/* CPU time does not grow with the machine's load. A spinning rank would use all of the wait, and
- * one on a shared core may yield for a third of it. */
+/* CPU time does not grow with the machine's load. A spinning rank would use all of the wait; the
+ * default spin time is a third of it. */
 TEST_CASE(every_blocking_call_sleeps, 2, WEFT_ONLY)
 {
     enum {
@@ -132,7 +132,8 @@ TEST_CASE(polling_never_sleeps, 2, WEFT_ONLY)
     CHECK_EQUAL(value, job.previous);
 }
 
-/* Messages of each protocol arrive around the moment at which their receiver falls asleep. */
+/* With a spin time of 1 ms, messages of each protocol arrive around the moment at which their
+ * receiver falls asleep. */
 TEST_CASE(arrivals_at_seeded_times_wake_the_sleeper, 2, ANY_MPI)
 {
     enum {
@@ -152,6 +153,62 @@ TEST_CASE(arrivals_at_seeded_times_wake_the_sleeper, 2, ANY_MPI)
             spin_seconds(delay);
         (is_sender ? send_pattern : receive_pattern)(size, round, peer, 0);
     }
+}
+
+/* Rank 0 blocks until the last rank has slept for so long, and returns how long that took. */
+static double wait_for_a_sleeper(double seconds)
+{
+    double started = wall_seconds();
+    if (job.rank == 0) {
+        send_pattern(8, 1, job.last, 0);
+        receive_pattern(8, 2, job.last, 0);
+    } else if (job.rank == job.last) {
+        receive_pattern(8, 1, 0, 0);
+        sleep_seconds(seconds);
+        send_pattern(8, 2, 0, 0);
+    }
+    return wall_seconds() - started;
+}
+
+/* A rank that has lately lost a time slice to another task is right to sleep early, and so is one
+ * whose peer is held up. Such waits are not judged, which on a busy machine may leave none. */
+TEST_CASE(by_default_a_short_wait_stays_awake, 2, WEFT_ONLY)
+{
+    enum {
+        ROUNDS = 80,
+        CALM_ROUNDS = 12,
+        MOST_NEEDLESS_SLEEPS = 12
+    };
+    const double seconds = 0.01;
+    const double time_slice = 0.0005;
+    int needless_sleeps = 0;
+    for (int round = 0, calm = 0; round < ROUNDS; round++) {
+        double queued = thread_queued_seconds();
+        unsigned long long sleeps = read_counter("sleeps");
+        bool is_short = wait_for_a_sleeper(seconds) < 2 * seconds;
+        calm = thread_queued_seconds() - queued < time_slice ? calm + 1 : 0;
+        needless_sleeps += is_short && calm > CALM_ROUNDS && read_counter("sleeps") > sleeps;
+    }
+    if (job.rank == 0)
+        CHECK_RANGE(needless_sleeps, 0, MOST_NEEDLESS_SLEEPS);
+}
+
+/* A virtual machine charges a process for pauses of its own, so one good wait is enough. */
+TEST_CASE(by_default_a_long_wait_takes_three_percent_of_a_core, 2, WEFT_ONLY)
+{
+    enum {
+        TRIES = 3,
+        MOST_PER_THOUSAND = 30
+    };
+    double per_thousand = 0;
+    int tries = 0;
+    do {
+        double started = cpu_seconds();
+        double waited = wait_for_a_sleeper(1.5);
+        per_thousand = 1000 * (cpu_seconds() - started) / waited;
+        MPI_Bcast(&per_thousand, 1, MPI_DOUBLE, 0, job.comm);
+    } while (per_thousand > MOST_PER_THOUSAND && ++tries < TRIES);
+    CHECK_RANGE(per_thousand, 0, MOST_PER_THOUSAND);
 }
 
 TEST_CASE(idle_process_costs_nothing, 2, WEFT_ONLY)
