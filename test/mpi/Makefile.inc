@@ -57,6 +57,13 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/overlap.c \
     test/mpi/cases/threads.c \
     test/mpi/cases/floods.c \
+    test/mpi/cases/backlogs.c \
+    test/mpi/cases/absent.c \
+    test/mpi/cases/stopped.c \
+    test/mpi/cases/launcher.c \
+    test/mpi/cases/differential.c \
+    test/mpi/cases/memcheck.c \
+    test/mpi/cases/endings.c \
     test/mpi/cases/seccomp.c \
     test/mpi/cases/failures.c \
     test/mpi/cases/devices.c \

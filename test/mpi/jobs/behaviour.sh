@@ -14,6 +14,24 @@ check sixteen_senders --hosts 2 mpirun_weft --host host0:13,host1:4 \
 check waiting_shm run_cases shm overlap '-overlap.*between_hosts*' waiting
 check coalescing --hosts 2 run_cases two_hosts coalescing
 check waiting_two_hosts --hosts 2 run_cases two_hosts overlap waiting
+SHORT_SPIN=(mtl_weft_spin_time=1000 'waiting.every*' 'waiting.arrivals*')
+check short_spin_shm run_cases shm "${SHORT_SPIN[@]}"
+check short_spin_two_hosts --hosts 2 run_cases two_hosts "${SHORT_SPIN[@]}"
+
+# Its program is built here, so that the other tests need no OpenSHMEM.
+stays_awake_beside_openshmem() {
+    local compiler=${MPIRUN%/*}/oshcc
+    [[ -x $compiler ]] || skip "this Open MPI has no OpenSHMEM"
+    "$compiler" -I "$SOURCE/include" -I "$BUILD" -o openshmem "$SOURCE/test/mpi/openshmem.c" \
+        "$PROGRAMS/libharness.a"
+    CASES=$PWD/openshmem run_cases shm openshmem
+}
+check openshmem stays_awake_beside_openshmem
+
+check short_tests_shm run_cases shm 'huge.tests*'
+check short_tests_two_hosts --hosts 2 run_cases two_hosts 'huge.tests*'
+check stopped_sender run_cases shm 'stopped.*stopped_sender'
+check stopped_receiver run_cases shm 'stopped.*stopped_receiver'
 
 for layout in self shm two_hosts mixed; do
     check "threads_$layout" --hosts 2 run_cases "$layout" --threads threads

@@ -41,3 +41,15 @@ check user_namespaces in_namespaces --map-root-user
 check ipc_namespaces in_namespaces --ipc
 check tiny_dev_shm with_dev_shm -o size=64k
 check no_dev_shm without_dev_shm
+
+# Machines restored from one snapshot agree on their boot_id, as test hosts do anyway, and on the
+# inode of their network namespace.
+cloned_hosts() {
+    mkdir ns
+    touch ns/net
+    # shellcheck disable=SC2016,SC2034 # Each rank's shell expands it; run_cases reads it.
+    local RANK_WRAPPER=(unshare --mount sh -ec 'mount --bind ns /proc/$$/ns; exec "$@"' sh)
+    run_cases "$1" "${SHORT_CASES[@]}"
+}
+check cloned_hosts --hosts 2 cloned_hosts two_hosts
+check cloned_hosts_mixed --hosts 2 cloned_hosts mixed

@@ -29,6 +29,12 @@ check spawn_from_two_hosts --hosts 2 spawn_on_host1 host0:1,host1:4 2
 # This job starts on one host, where it has no use for libfabric.
 check spawn_on_another_host --hosts 2 spawn_on_host1 host0:1,host1:3 1 --lanes ofi
 
+for worker in buffers frees; do
+    check "worker_${worker}_on_one_host" launch -n 1 "$CASES" --lanes shm "launcher.worker_$worker*"
+    check "worker_${worker}_on_another_host" --hosts 2 launch --host host0:1,host1:2 -n 1 \
+        -x SPAWN_HOST=host1 "$CASES" --lanes ofi "launcher.worker_$worker*"
+done
+
 # start_meeting_place HOSTS: lets separate jobs find each other, if mpirun is given `finder`.
 start_meeting_place() {
     if [[ $OMPI_VERSION == 4.* ]]; then

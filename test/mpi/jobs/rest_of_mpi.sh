@@ -9,6 +9,8 @@ if [[ $OMPI_VERSION == 4.* ]]; then
     check mixed --hosts 2 run_cases mixed osc=sm,pt2pt windows files
 else
     check mixed --hosts 2 run_cases mixed windows files partitioned
+    check from_group_shm run_cases shm 'launcher.*from_a_group'
+    check from_group_two_hosts --hosts 2 run_cases two_hosts 'launcher.*from_a_group'
     check sessions_one_host mpirun_weft -n 3 "$PROGRAMS/sessions" 3
     check sessions_mixed --hosts 2 mpirun_weft --host host0:2,host1:2 "$PROGRAMS/sessions" 3
 fi
