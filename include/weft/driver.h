@@ -28,8 +28,9 @@ struct weft_helper {
     bool is_allowed;
     bool running;
     bool serves_network;
-    bool is_on_duty; /* it may use the engine: always with a network, otherwise during a backlog */
-    bool is_ticking; /* it will look at the engine soon without being told */
+    bool is_on_duty;  /* it may use the engine: always with a network, otherwise during a backlog */
+    bool is_relieved; /* by the only thread of a job on one host, while that is blocked in Weft */
+    bool is_ticking;  /* it will look at the engine soon without being told */
     atomic_bool deadline_armed;
     atomic_bool stopping;
     _Atomic unsigned polls_seen;
@@ -54,6 +55,7 @@ struct weft_crowding {
     _Atomic unsigned lost_slices; /* a bit for each recent yield */
     _Atomic unsigned activity;    /* the driver's, at the last of those */
     _Atomic uint64_t no_yield_before;
+    _Atomic unsigned doublings;      /* of the next time without yields */
     _Atomic uint64_t looked_at;      /* when a spinning thread last thought of yielding */
     _Atomic unsigned spin_activity;  /* the driver's, at that time */
     _Atomic unsigned fruitless_spin; /* time spent spinning since that changed */

@@ -153,7 +153,8 @@ bool weft_engine_has_failed(const struct weft_engine *engine);
 
 /* A peer lasts as long as the engine. NULL if it has not been met. */
 struct weft_peer *weft_engine_find_peer(const struct weft_engine *engine, uint64_t name);
-/* Finds or makes it; this process itself needs no card. NULL fails the engine. */
+/* Finds or makes it, for a first send. No card is needed for one that has been met, or for this
+ * process itself. NULL fails the engine. */
 struct weft_peer *weft_engine_peer(struct weft_engine *engine, const struct weft_listing *listing);
 /* Whether a standard send of this length ends even if no receive is ever posted. */
 bool weft_engine_will_buffer(const struct weft_peer *peer, size_t length);

@@ -90,6 +90,7 @@ struct weft_sleep {
     struct pollfd descriptors[WEFT_MAX_RAILS + 4];
     int count;
     uint64_t timeout;
+    bool is_under_way; /* something that has been started is waiting for the descriptors */
 };
 
 enum weft_sleep_verdict {
@@ -118,6 +119,9 @@ struct weft_lane_operations {
      * lane gives the peer this process's label and card before any packet. */
     enum weft_reach (*connect)(struct weft_lane *lane, const struct weft_contact *contact,
                                struct weft_link **link, struct weft_error *error);
+    /* Before the program's first send to a peer that has written first. It may wait briefly for the
+     * link to have room, or be NULL. */
+    void (*prepare)(struct weft_link *link);
 
     /* Copies a packet in. False means no room for now. From then on the packet is the lane's to
      * deliver, even if the connection is still being made. */

@@ -15,10 +15,11 @@
 
 /* A task that computes without pause keeps the core for a whole time slice after each yield,
  * whereas a sleeper takes it back on waking. So when several of the last eight yields were that
- * long, waiters do without them for a while. */
+ * long, waiters do without them for a while, which doubles for as long as that stays so. */
 #define TIME_SLICE_YIELD WEFT_MILLISECOND
 #define TIME_SLICES_LOST 3
 #define TIME_WITHOUT_YIELDS (100 * WEFT_MILLISECOND)
+#define MOST_DOUBLINGS 4
 
 /* A thread that cannot sleep spins instead, unless that brings nothing for this long: the task that
  * keeps the core may then be the rank that it waits for, spinning for the same reason. */
@@ -52,8 +53,12 @@ static void record_length(struct weft_crowding *crowding, uint64_t start, uint64
     uint8_t history = (uint8_t)(weft_hint_read(&crowding->lost_slices) << 1 | lost_slice);
     set(&crowding->lost_slices, history);
     if (lost_slice && __builtin_popcount(history) >= TIME_SLICES_LOST) {
-        atomic_store_explicit(&crowding->no_yield_before, end + TIME_WITHOUT_YIELDS,
+        unsigned doublings = weft_hint_read(&crowding->doublings);
+        atomic_store_explicit(&crowding->no_yield_before, end + (TIME_WITHOUT_YIELDS << doublings),
                               memory_order_relaxed);
+        set(&crowding->doublings, weft_min(doublings + 1, MOST_DOUBLINGS));
+    } else if (__builtin_popcount(history) < TIME_SLICES_LOST) {
+        set(&crowding->doublings, 0);
     }
 }
 

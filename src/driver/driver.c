@@ -105,7 +105,7 @@ WEFT_OUT_OF_LINE void weft_driver_unlock(struct weft_driver *driver, bool change
 /* The lock is in use from here until a call finds that the backlog has gone. */
 WEFT_OUT_OF_LINE void weft_driver_call_helper(struct weft_driver *driver)
 {
-    if (driver->helper.is_allowed) {
+    if (driver->helper.is_allowed && !driver->helper.is_relieved) {
         weft_driver_lock(driver);
         driver->locking = true;
         weft_driver_unlock(driver, false);

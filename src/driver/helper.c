@@ -26,6 +26,8 @@ struct pace {
     uint64_t tick;
     uint64_t poll_interval;
     int retries;
+    uint64_t idle_tick;
+    uint64_t program_seen_at;
 };
 
 static void wake_after(struct weft_helper *helper, uint64_t delay)
@@ -57,10 +59,20 @@ static bool program_has_polled(struct weft_driver *driver)
            polls;
 }
 
+/* A helper that sleeps on the network is woken by the answer to the program's next message, which
+ * delays that by 20 us. So it keeps ticking until the program has been away for far longer. */
+static bool may_be_back_soon(const struct weft_driver *driver, const struct pace *pace)
+{
+    return weft_clock_now() - pace->program_seen_at <
+           driver->setup.settings->spin_time * WEFT_MICROSECOND;
+}
+
 static void take_over(struct weft_driver *driver, struct pace *pace, struct weft_sleep *sleep)
 {
     if (weft_engine_progress(driver->engine, WEFT_CALLER_HELPER)) {
-        *pace = (struct pace){FIRST_TICK, SHORTEST_POLL_INTERVAL, 0};
+        pace->poll_interval = SHORTEST_POLL_INTERVAL;
+        pace->idle_tick = SHORTEST_POLL_INTERVAL;
+        pace->retries = 0;
         sleep->timeout = 0;
         return;
     }
@@ -68,6 +80,12 @@ static void take_over(struct weft_driver *driver, struct pace *pace, struct weft
         weft_engine_has_backlog(driver->engine) ? LONGEST_SLEEP_WITH_BACKLOG : UINT64_MAX;
     enum weft_sleep_verdict verdict =
         weft_engine_prepare_sleep(driver->engine, WEFT_CALLER_HELPER, sleep);
+    if (verdict == WEFT_SLEEP_READY && !sleep->is_under_way && may_be_back_soon(driver, pace)) {
+        sleep->count = 1;
+        sleep->timeout = weft_min(sleep->timeout, pace->idle_tick);
+        pace->idle_tick = weft_min(2 * pace->idle_tick, LONGEST_TICK);
+        return;
+    }
     if (verdict == WEFT_SLEEP_READY) {
         pace->retries = 0;
     } else if (verdict == WEFT_SLEEP_NOT_YET && pace->retries++ < PROMPT_RETRIES) {
@@ -92,6 +110,8 @@ static void look(struct weft_driver *driver, struct pace *pace, struct weft_slee
     if (program_is_active) {
         pace->tick = weft_min(2 * pace->tick, LONGEST_TICK);
         pace->poll_interval = SHORTEST_POLL_INTERVAL;
+        pace->idle_tick = LONGEST_TICK;
+        pace->program_seen_at = weft_clock_now();
     } else {
         pace->tick = FIRST_TICK;
     }
@@ -103,7 +123,8 @@ static void look(struct weft_driver *driver, struct pace *pace, struct weft_slee
     if (is_needed) {
         weft_engine_flush(driver->engine);
     }
-    driver->helper.is_ticking = is_needed && driver->sleepers.long_waits == 0;
+    /* A program that has had a backlog since the last tick will soon have another. */
+    driver->helper.is_ticking = is_needed ? driver->sleepers.long_waits == 0 : program_is_active;
     if (!driver->helper.is_ticking) {
         sleep->timeout = UINT64_MAX;
     } else if (!program_is_active) {
@@ -116,7 +137,7 @@ static void *run(void *argument)
 {
     struct weft_driver *driver = argument;
     struct weft_helper *helper = &driver->helper;
-    struct pace pace = {FIRST_TICK, SHORTEST_POLL_INTERVAL, 0};
+    struct pace pace = {.tick = FIRST_TICK, .poll_interval = SHORTEST_POLL_INTERVAL};
     while (!atomic_load(&helper->stopping)) {
         struct weft_sleep sleep = {.descriptors = {{helper->timer, POLLIN, 0}}, .count = 1};
         look(driver, &pace, &sleep);
@@ -172,6 +193,26 @@ void weft_helper_attend(struct weft_driver *driver)
         (!helper->is_ticking && driver->sleepers.long_waits == 0)) {
         uint64_t deadline = driver->setup.settings->coalesce_deadline * WEFT_MICROSECOND;
         arm_deadline(helper, helper->serves_network && deadline != 0 ? deadline : FIRST_TICK);
+    }
+}
+
+/* Taking the lock waits for the packets just written to reach the other core, which would slow a
+ * stream by a fifth. */
+WEFT_OUT_OF_LINE void weft_helper_relieve(struct weft_driver *driver)
+{
+    weft_driver_lock(driver);
+    driver->helper.is_on_duty = false;
+    driver->helper.is_relieved = true;
+    driver->locking = false;
+    weft_driver_release(driver);
+}
+
+WEFT_OUT_OF_LINE void weft_helper_recall(struct weft_driver *driver)
+{
+    driver->helper.is_relieved = false;
+    weft_hint_bump(&driver->polls);
+    if (!driver->locking) {
+        weft_driver_leave(driver);
     }
 }
 

@@ -30,9 +30,12 @@ bool weft_try_plain_yield(struct weft_crowding *crowding);
 bool weft_is_worth_hoping(struct weft_crowding *crowding);
 void weft_record_hope(struct weft_crowding *crowding, bool paid);
 
-/* helper.c. All but stopping need the lock. */
+/* helper.c. The first two need the lock. */
 void weft_helper_attend(struct weft_driver *driver);
 void weft_helper_expect_connection(struct weft_driver *driver);
+/* These two go round a wait by the only thread of a job on one host, outside the lock. */
+void weft_helper_relieve(struct weft_driver *driver);
+void weft_helper_recall(struct weft_driver *driver);
 void weft_helper_stop(struct weft_driver *driver);
 
 /* sleep.c. Sleeping does not happen, and says why, unless the verdict is READY. */

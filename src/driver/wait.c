@@ -17,6 +17,13 @@
 #define CROWDED_POLLS_BEFORE_YIELD 16
 #define SLOWEST_IDLE_POLL (2 * WEFT_MICROSECOND)
 
+/* A shorter spin saves less of this thread's share of the core than sleeping and waking take. */
+#define SPIN_BESIDE_BUSY_TASK (100 * WEFT_MICROSECOND)
+
+/* What wakes a wait without ending it, such as a peer's question about its link, earns it only this
+ * fraction of the spin time. */
+#define LATER_SPIN_FRACTION 10
+
 /* Naps end in time for components that cannot wake us, at a delay that is small beside the wait so
  * far. */
 #define NAP_FRACTION 4
@@ -101,12 +108,15 @@ static bool may_sleep(const struct wait *wait)
     return wait->awaited != WEFT_AWAIT_FOREIGN && wait->driver->setup.others_allow_sleep();
 }
 
-static uint64_t time_to_spin(struct weft_driver *driver, bool shuns_yields)
+static uint64_t time_to_spin(const struct wait *wait, bool shuns_yields)
 {
-    const struct weft_settings *settings = driver->setup.settings;
+    const struct weft_settings *settings = wait->driver->setup.settings;
     uint64_t time =
         settings->wait_mode == WEFT_WAIT_BLOCK ? 0 : settings->spin_time * WEFT_MICROSECOND;
-    return shuns_yields ? weft_min(time, YIELD_INTERVAL) : time;
+    if (shuns_yields) {
+        return weft_min(time, SPIN_BESIDE_BUSY_TASK);
+    }
+    return wait->is_long ? time / LATER_SPIN_FRACTION : time;
 }
 
 static void rest(struct wait *wait, uint64_t now)
@@ -114,7 +124,7 @@ static void rest(struct wait *wait, uint64_t now)
     uint64_t idle = now - wait->idle_since;
     struct weft_crowding *crowding = &wait->driver->crowding;
     bool shuns_yields = weft_shuns_yields(crowding, now) && may_sleep(wait);
-    wait->is_sleepy = idle >= time_to_spin(wait->driver, shuns_yields) && may_sleep(wait);
+    wait->is_sleepy = idle >= time_to_spin(wait, shuns_yields) && may_sleep(wait);
     if (wait->is_sleepy) {
         set_long(wait, true);
         uint64_t nap = weft_min(weft_max(idle / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
@@ -188,6 +198,11 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         driver->setup.multithreaded && hope(&wait)) {
         return;
     }
+    bool relieves =
+        driver->locking && !driver->setup.multithreaded && !driver->helper.serves_network;
+    if (WEFT_UNLIKELY(relieves)) {
+        weft_helper_relieve(driver);
+    }
     for (unsigned polls = 1; !is_over(argument); polls++) {
         bool is_slow = wait.is_sleepy || weft_is_crowded(&driver->crowding);
         bool worked = weft_driver_progress(driver, is_slow || !is_alone ? WEFT_CALLER_BLOCKED
@@ -206,4 +221,7 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         }
     }
     set_long(&wait, false);
+    if (WEFT_UNLIKELY(relieves)) {
+        weft_helper_recall(driver);
+    }
 }

@@ -127,8 +127,16 @@ static void *fetch_card(opal_process_name_t process, size_t *length)
     return second;
 }
 
+static bool needs_card(const ompi_proc_t *process)
+{
+    weft_driver_enter(&weft.driver);
+    bool is_known = weft_engine_find_peer(weft.driver.engine, weft_name_of(process)) != NULL;
+    weft_driver_leave_unchanged(&weft.driver);
+    return !is_known && process != ompi_proc_local();
+}
+
 /* The look-up can block, so it happens outside the engine's lock, and only for a send. */
-static struct weft_peer *meet(const ompi_proc_t *process)
+WEFT_OUT_OF_LINE struct weft_peer *weft_directory_resolve(ompi_proc_t *process)
 {
     /* The client of a PMI2 launcher has no lock of its own. */
     static pthread_mutex_t looking_up = PTHREAD_MUTEX_INITIALIZER;
@@ -138,7 +146,7 @@ static struct weft_peer *meet(const ompi_proc_t *process)
         .problem = "it has published no Weft address. Install Weft on every host, and start every "
                    "process with --mca mtl weft."};
     void *card = NULL;
-    if (process != ompi_proc_local()) {
+    if (needs_card(process)) {
         pthread_mutex_lock(&looking_up);
         card = fetch_card(process->super.proc_name, &listing.card_length);
         pthread_mutex_unlock(&looking_up);
@@ -146,15 +154,6 @@ static struct weft_peer *meet(const ompi_proc_t *process)
     listing.card = card;
     struct weft_peer *peer = weft_driver_peer(&weft.driver, &listing);
     free(card);
-    return peer;
-}
-
-WEFT_OUT_OF_LINE struct weft_peer *weft_directory_resolve(ompi_proc_t *process)
-{
-    weft_driver_enter(&weft.driver);
-    struct weft_peer *peer = weft_engine_find_peer(weft.driver.engine, weft_name_of(process));
-    weft_driver_leave_unchanged(&weft.driver);
-    peer = peer != NULL ? peer : meet(process);
     __atomic_store_n(&process->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL], peer, __ATOMIC_RELEASE);
     return peer;
 }

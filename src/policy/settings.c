@@ -55,7 +55,7 @@ const struct weft_setting weft_setting_table[WEFT_SETTING_COUNT] = {
     {SETTING(wait_mode, WAIT_MODE, 4, "adaptive"),
      .description = "How a blocked rank waits: adaptive spins, yields and then sleeps; spin never "
                     "sleeps; block sleeps at once."},
-    {SETTING(spin_time, MICROSECONDS, 5, "30000"), .maximum = 60 * SECOND_IN_MICROSECONDS,
+    {SETTING(spin_time, MICROSECONDS, 5, "25000"), .maximum = 60 * SECOND_IN_MICROSECONDS,
      .description = "How long a blocked rank stays awake in adaptive mode."},
     {SETTING(stall_report_time, SECONDS, 2, "0"), .maximum = WEEK_IN_SECONDS,
      .description = "A rank that has been blocked for this long prints what it waits for; 0 never "

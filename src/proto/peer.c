@@ -120,6 +120,9 @@ struct weft_peer *weft_engine_find_peer(const struct weft_engine *engine, uint64
 struct weft_peer *weft_engine_peer(struct weft_engine *engine, const struct weft_listing *listing)
 {
     struct weft_peer *peer = weft_engine_find_peer(engine, listing->name);
+    if (peer != NULL && peer->link != NULL && peer->link->lane->operations.prepare != NULL) {
+        peer->link->lane->operations.prepare(peer->link);
+    }
     if (peer != NULL || (peer = create_peer(engine, listing->name)) == NULL) {
         return peer;
     }

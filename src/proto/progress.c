@@ -7,6 +7,9 @@
 #define QUIET_NETWORK_POLLS 256
 #define QUIET_NETWORK_STRIDE 64
 
+/* Some tens of microseconds, or a round trip on TCP. */
+#define MOST_IDLE_STEPS 256
+
 /* While messages keep finding their receives, the ones that have none yet are left in shared
  * memory: a loop of blocking receives then takes each from there, with one copy and no queueing. */
 static int batch_size(const struct weft_engine *engine, const struct weft_lane *lane)
@@ -140,14 +143,21 @@ static bool may_step_again(const struct weft_engine *engine)
             !weft_list_is_empty(&engine->open_receives));
 }
 
+/* In the middle of a message, a short gap is no reason to stop. */
 static WEFT_FLAT WEFT_OUT_OF_LINE void keep_stepping(struct weft_engine *engine)
 {
     uint64_t deadline = 0;
-    while (step(engine, WEFT_CALLER_POLLING) && may_step_again(engine)) {
+    int idle_steps = 0;
+    while (may_step_again(engine)) {
+        bool worked = step(engine, WEFT_CALLER_POLLING);
+        idle_steps = worked ? 0 : idle_steps + 1;
+        if (idle_steps > (weft_list_is_empty(&engine->open_receives) ? 0 : MOST_IDLE_STEPS)) {
+            return;
+        }
         uint64_t now = weft_clock_now();
         deadline = deadline != 0 ? deadline : now + WEFT_LONGEST_POLL;
         if (now >= deadline) {
-            break;
+            return;
         }
     }
 }
@@ -237,6 +247,7 @@ enum weft_sleep_verdict weft_engine_prepare_sleep(struct weft_engine *engine,
         return WEFT_SLEEP_NOT_YET;
     }
     weft_engine_flush(engine);
+    sleep->is_under_way = engine->backlog != 0 || !weft_list_is_empty(&engine->open_receives);
     enum weft_sleep_verdict verdict = WEFT_SLEEP_READY;
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];

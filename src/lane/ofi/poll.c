@@ -19,7 +19,8 @@ static bool has_events_left(const struct weft_ofi_lane *lane)
 static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail *rail)
 {
     /* The end of the last chunk is what somebody waits for. */
-    if (WEFT_UNLIKELY(rail->chunks_expected > 1) && rail->is_streaming) {
+    if (WEFT_UNLIKELY(rail->chunks_expected > 1) && rail->is_streaming &&
+        weft_is_blocked(lane->base.caller)) {
         return lane->now - rail->polled_at >= STREAMING_INTERVAL;
     }
     return rail == lane->usual_rail || rail->sends_in_flight != 0 || rail->chunks_expected != 0 ||
@@ -142,6 +143,16 @@ WEFT_FLAT int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, i
     return count;
 }
 
+static bool has_queued_frames(const struct weft_ofi_lane *lane)
+{
+    WEFT_LIST_FOR_EACH (entry, &lane->watched) {
+        if (WEFT_CONTAINER(entry, struct weft_ofi_link, watched_entry)->last != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum weft_sleep_verdict weft_ofi_prepare_sleep(struct weft_lane *base, struct weft_sleep *sleep)
 {
     struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
@@ -158,10 +169,12 @@ enum weft_sleep_verdict weft_ofi_prepare_sleep(struct weft_lane *base, struct we
         return WEFT_SLEEP_NOT_YET;
     }
     sleep->timeout = weft_min(sleep->timeout, lane->review_at - now);
+    sleep->is_under_way |= has_queued_frames(lane);
     enum weft_sleep_verdict verdict = WEFT_SLEEP_READY;
     for (int index = 0; index < lane->rail_count; index++) {
         struct weft_ofi_rail *rail = &lane->rails[index];
         rail->polled_at = 0; /* any of them may be what wakes us */
+        sleep->is_under_way |= rail->sends_in_flight != 0;
         if (rail->descriptor < 0) {
             verdict = weft_max(verdict, WEFT_SLEEP_NEVER);
         } else if (!weft_ofi_rail_arm(rail)) {

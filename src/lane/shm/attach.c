@@ -84,6 +84,9 @@ static struct weft_shm_link *create_link(struct weft_shm *shm, const struct weft
                                    .peer.card = card};
     snprintf(link->peer.label, sizeof(link->peer.label), "%s", contact->label);
     weft_list_init(&link->refused_entry);
+    weft_list_init(&link->fetches);
+    weft_list_init(&link->helping);
+    weft_list_init(&link->copying_entry);
     weft_list_init(&link->attaching_entry);
     weft_list_append(&shm->links, &link->entry);
     return link;
@@ -112,6 +115,28 @@ enum weft_reach weft_shm_connect(struct weft_lane *lane, const struct weft_conta
     return attach(shm, link, contact->is_local, error); /* the lane frees a link that fails */
 }
 
+static void hang_up(struct weft_shm *shm)
+{
+    if (shm->line >= 0) {
+        close(shm->line);
+        shm->line = -1;
+    }
+}
+
+/* Any other result is left for a poll to find again, and to report. */
+void weft_shm_prepare(struct weft_link *base)
+{
+    struct weft_shm *shm = weft_shm_of(base->lane);
+    struct weft_shm_link *link = weft_shm_link_of(base);
+    struct weft_error unused;
+    if (shm->attaching.next == &link->attaching_entry) {
+        hang_up(shm);
+    }
+    if (weft_shm_is_attaching(link) && visit_briefly(shm, link, &unused) == WEFT_VISIT_ADMITTED) {
+        weft_list_remove(&link->attaching_entry);
+    }
+}
+
 static enum weft_visit continue_visit(struct weft_shm *shm, struct weft_shm_link *link)
 {
     if (shm->line >= 0) {
@@ -133,10 +158,7 @@ WEFT_OUT_OF_LINE int weft_shm_attach_step(struct weft_shm *shm, struct weft_even
     if (visit == WEFT_VISIT_PENDING && weft_clock_now() - shm->asked_at < TURN_LENGTH) {
         return 0;
     }
-    if (shm->line >= 0) {
-        close(shm->line);
-        shm->line = -1;
-    }
+    hang_up(shm);
     if (visit == WEFT_VISIT_PENDING) {
         weft_list_move(&shm->attaching, &link->attaching_entry);
         return 0;

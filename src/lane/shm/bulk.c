@@ -12,6 +12,19 @@ static struct weft_shm_transfer *transfer_at(struct weft_list *entry)
     return WEFT_CONTAINER(entry, struct weft_shm_transfer, entry);
 }
 
+static struct weft_shm_link *link_at(struct weft_list *entry)
+{
+    return WEFT_CONTAINER(entry, struct weft_shm_link, copying_entry);
+}
+
+static void enlist(struct weft_shm *shm, struct weft_list *list, struct weft_shm_transfer *transfer)
+{
+    weft_list_move(list, &transfer->entry);
+    if (weft_list_is_empty(&transfer->link->copying_entry)) {
+        weft_list_append(&shm->copying, &transfer->link->copying_entry);
+    }
+}
+
 static struct weft_shm_transfer *create(struct weft_link *link, struct weft_transfer *transfer)
 {
     struct weft_shm_transfer *result =
@@ -93,14 +106,14 @@ bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
         shm->fetch_on_board[help->board] = fetch;
     }
     help->generation = weft_board_open(fetch->board, weft_chunk_count(help));
-    weft_list_append(&shm->fetches, &fetch->entry);
+    enlist(shm, &fetch->link->fetches, fetch);
     if (fetch->board != &fetch->own_board) {
         invite(fetch);
     }
     return true;
 }
 
-void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *link,
+void weft_shm_take_invitation(struct weft_shm *shm, struct weft_shm_link *link,
                               const struct weft_help *help)
 {
     struct weft_shm_transfer *offer = weft_handles_find(&shm->offers, help->key);
@@ -110,7 +123,7 @@ void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *
     }
     offer->help = *help;
     offer->board = &link->segment->boards[help->board];
-    weft_list_append(&shm->helping, &offer->entry);
+    enlist(shm, &link->helping, offer);
 }
 
 /* A fetch that waited behind another is timed from that one's end. */
@@ -125,8 +138,8 @@ static void record_speed(struct weft_shm_transfer *fetch)
                         weft_min(cost + 1, UINT32_MAX / 2));
 }
 
-static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,
-                     struct weft_event *event)
+static void end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,
+                      struct weft_event *event)
 {
     *event = (struct weft_event){.kind = succeeded ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED,
                                  .link = &fetch->link->base,
@@ -144,31 +157,25 @@ static int end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool
     }
     weft_list_remove(&fetch->entry);
     free(fetch);
-    return 1;
 }
 
-static int step_fetches(struct weft_shm *shm, struct weft_event *event, bool *moved)
+static enum weft_step step_fetches(struct weft_shm *shm, struct weft_shm_link *link,
+                                   struct weft_event *event)
 {
-    uint64_t now = weft_clock_now();
-    const struct weft_shm_link *relaying = NULL;
-    WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
+    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
         struct weft_shm_transfer *fetch = transfer_at(entry);
-        if (fetch->link == relaying) {
-            continue; /* a relay in full flow needs us, and would be timed with this one's copy */
+        enum weft_step step = fetch->help.is_relay ? weft_relay_watch(fetch, weft_clock_now())
+                                                   : weft_shared_copy_read(fetch, true);
+        if (step == WEFT_STEP_DONE || step == WEFT_STEP_FAILED) {
+            end_fetch(shm, fetch, step == WEFT_STEP_DONE, event);
+            return WEFT_STEP_DONE;
         }
-        enum weft_step step = weft_shm_is_attaching(fetch->link) ? WEFT_STEP_IDLE
-                              : fetch->help.is_relay             ? weft_relay_watch(fetch, now)
-                                                     : weft_shared_copy_read(fetch, true);
-        if (step == WEFT_STEP_MOVED) {
-            *moved = true;
-            break;
+        /* A relay in full flow needs us, and would be timed with a later fetch's copy. */
+        if (step == WEFT_STEP_MOVED || fetch->help.is_relay) {
+            return step;
         }
-        if (step != WEFT_STEP_IDLE) {
-            return end_fetch(shm, fetch, step == WEFT_STEP_DONE, event);
-        }
-        relaying = fetch->help.is_relay ? fetch->link : relaying;
     }
-    return 0;
+    return WEFT_STEP_IDLE;
 }
 
 /* The helper thread shares a core with the computation, and the receiver can finish alone. */
@@ -180,53 +187,66 @@ static enum weft_step step_offer(const struct weft_shm *shm, struct weft_shm_tra
     return offer->help.is_relay ? weft_relay_send(offer) : weft_shared_copy_write(offer);
 }
 
-static int step_helping(struct weft_shm *shm, struct weft_event *event, bool *moved)
+static enum weft_step step_helping(struct weft_shm *shm, struct weft_shm_link *link,
+                                   struct weft_event *event)
 {
-    const struct weft_shm_link *full = NULL;
-    WEFT_LIST_FOR_EACH (entry, &shm->helping) {
-        struct weft_shm_transfer *offer = transfer_at(entry);
-        enum weft_step step = offer->link == full ? WEFT_STEP_IDLE : step_offer(shm, offer);
-        if (step == WEFT_STEP_IDLE) {
-            full = offer->link;
-            continue;
-        }
-        *moved = true;
-        if (step == WEFT_STEP_RETIRED) {
-            weft_list_remove(entry);
-        } else if (step == WEFT_STEP_DONE) {
-            *event = (struct weft_event){.kind = WEFT_EVENT_OFFER_TAKEN,
-                                         .link = &offer->link->base,
-                                         .cookie = offer->transfer->cookie};
-            weft_shm_withdraw(event->link, offer->transfer);
-            return 1;
-        }
-        break;
+    if (weft_list_is_empty(&link->helping)) {
+        return WEFT_STEP_IDLE;
     }
-    return 0;
+    struct weft_shm_transfer *offer = transfer_at(link->helping.next);
+    enum weft_step step = step_offer(shm, offer);
+    if (step == WEFT_STEP_RETIRED) {
+        weft_list_remove(&offer->entry);
+    } else if (step == WEFT_STEP_DONE) {
+        *event = (struct weft_event){
+            .kind = WEFT_EVENT_OFFER_TAKEN, .link = &link->base, .cookie = offer->transfer->cookie};
+        weft_shm_withdraw(event->link, offer->transfer);
+    }
+    return step;
+}
+
+static enum weft_step step_any_fetch(struct weft_shm *shm, struct weft_event *event)
+{
+    enum weft_step step = WEFT_STEP_IDLE;
+    WEFT_LIST_FOR_EACH (entry, &shm->copying) {
+        struct weft_shm_link *link = link_at(entry);
+        if (weft_list_is_empty(&link->fetches) && weft_list_is_empty(&link->helping)) {
+            weft_list_remove(entry);
+        } else if (!weft_shm_is_attaching(link) &&
+                   (step = step_fetches(shm, link, event)) != WEFT_STEP_IDLE) {
+            break;
+        }
+    }
+    return step;
 }
 
 /* Our own receives come first: when both ends send, each then reads, which is the cheaper way. */
 WEFT_OUT_OF_LINE int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event *event,
                                         bool *worked)
 {
-    bool moved = false;
-    int count = weft_list_is_empty(&shm->fetches) ? 0 : step_fetches(shm, event, &moved);
-    if (count == 0 && !moved) {
-        count = step_helping(shm, event, &moved);
+    enum weft_step step = step_any_fetch(shm, event);
+    for (struct weft_list *entry = shm->copying.next;
+         entry != &shm->copying && step == WEFT_STEP_IDLE; entry = entry->next) {
+        step = step_helping(shm, link_at(entry), event);
     }
-    *worked |= moved;
-    return count;
+    *worked |= step != WEFT_STEP_IDLE;
+    return step == WEFT_STEP_DONE;
+}
+
+static bool has_relay(struct weft_shm_link *link)
+{
+    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
+        if (transfer_at(entry)->help.is_relay) {
+            return true;
+        }
+    }
+    return link->can_write && !weft_list_is_empty(&link->helping);
 }
 
 bool weft_shm_has_relay(struct weft_shm *shm)
 {
-    WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
-        if (transfer_at(entry)->help.is_relay && !weft_shm_is_attaching(transfer_at(entry)->link)) {
-            return true;
-        }
-    }
-    WEFT_LIST_FOR_EACH (entry, &shm->helping) {
-        if (transfer_at(entry)->link->can_write) {
+    WEFT_LIST_FOR_EACH (entry, &shm->copying) {
+        if (!weft_shm_is_attaching(link_at(entry)) && has_relay(link_at(entry))) {
             return true;
         }
     }
@@ -235,8 +255,7 @@ bool weft_shm_has_relay(struct weft_shm *shm)
 
 void weft_shm_bulk_open(struct weft_shm *shm)
 {
-    weft_list_init(&shm->fetches);
-    weft_list_init(&shm->helping);
+    weft_list_init(&shm->copying);
     for (int board = WEFT_SEGMENT_BOARDS - 1; board >= 0; board--) {
         shm->free_boards[shm->free_board_count++] = (uint16_t)board;
     }
@@ -248,9 +267,11 @@ void weft_shm_bulk_open(struct weft_shm *shm)
 void weft_shm_bulk_close(struct weft_shm *shm)
 {
     uint64_t deadline = weft_clock_now() + WEFT_SECOND;
-    WEFT_LIST_FOR_EACH (entry, &shm->fetches) {
-        weft_shared_copy_abandon(transfer_at(entry), deadline);
-        free(transfer_at(entry));
+    WEFT_LIST_FOR_EACH (link_entry, &shm->copying) {
+        WEFT_LIST_FOR_EACH (entry, &link_at(link_entry)->fetches) {
+            weft_shared_copy_abandon(transfer_at(entry), deadline);
+            free(transfer_at(entry));
+        }
     }
     for (uint32_t index = 0; index < shm->offers.capacity; index++) {
         free(weft_handles_at(&shm->offers, index));

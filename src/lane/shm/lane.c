@@ -75,6 +75,7 @@ static void describe(struct weft_shm *shm)
     const struct weft_settings *settings = shm->setup.settings;
     shm->base = (struct weft_lane){
         .operations = {.connect = weft_shm_connect,
+                       .prepare = weft_shm_prepare,
                        .send = weft_shm_send,
                        .reserve = weft_shm_reserve,
                        .commit = weft_shm_commit,

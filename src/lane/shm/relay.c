@@ -75,19 +75,19 @@ enum weft_step weft_relay_send(struct weft_shm_transfer *offer)
     return count == 0 ? wait_for_room(offer) : WEFT_STEP_MOVED;
 }
 
-void weft_shm_take_relayed(struct weft_shm *shm, const struct weft_shm_link *link,
+void weft_shm_take_relayed(struct weft_shm *shm, struct weft_shm_link *link,
                            const struct weft_slot *slot, const void *payload)
 {
     struct weft_relay_header relay;
     memcpy(&relay, &slot->header, sizeof(relay));
     struct weft_shm_transfer *fetch = shm->fetch_on_board[relay.board % WEFT_SEGMENT_BOARDS];
-    if (fetch == NULL || fetch->help.generation != relay.generation || fetch->link != link ||
-        relay.offset != fetch->relayed || slot->length > fetch->help.length - relay.offset) {
-        return; /* we have finished without it */
+    /* Otherwise we have finished without it. */
+    if (fetch != NULL && fetch->help.generation == relay.generation && fetch->link == link &&
+        relay.offset == fetch->relayed && slot->length <= fetch->help.length - relay.offset) {
+        memcpy(fetch->transfer->base + relay.offset, payload, slot->length);
+        fetch->relayed += slot->length;
     }
-    memcpy(fetch->transfer->base + relay.offset, payload, slot->length);
-    fetch->relayed += slot->length;
-    fetch->link->last_relayed = weft_clock_now();
+    link->last_relayed = weft_clock_now();
 }
 
 enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now)

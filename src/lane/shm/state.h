@@ -65,6 +65,9 @@ struct weft_shm_link {
     bool can_read;
     bool can_write;
     struct weft_list refused_entry;
+    struct weft_list fetches;
+    struct weft_list helping; /* offers whose receiver has invited us to share the work */
+    struct weft_list copying_entry;
     struct weft_list attaching_entry;
     struct weft_list entry;
     uint64_t last_relayed; /* from the peer */
@@ -95,8 +98,8 @@ struct weft_shm {
     unsigned polls;
     bool is_on_heels; /* of that source's writer, in a burst */
     bool introducing;
-    struct weft_list fetches;
-    struct weft_list helping;
+    struct weft_list
+        copying; /* links that have, or have just had, fetches or offers to help with */
     struct weft_list attaching; /* links whose peer has not yet handed over its segment */
     struct weft_shm_source sources[1 + WEFT_SEGMENT_RINGS]; /* the inbox, then the rings in use */
 
@@ -154,8 +157,7 @@ static inline bool weft_shm_has_left(const struct weft_shm_link *link)
 /* Whether a poll has more to do than read the queues. */
 static inline bool weft_shm_has_errands(const struct weft_shm *shm)
 {
-    return !weft_list_is_empty(&shm->fetches) || !weft_list_is_empty(&shm->helping) ||
-           !weft_list_is_empty(&shm->attaching);
+    return !weft_list_is_empty(&shm->copying) || !weft_list_is_empty(&shm->attaching);
 }
 
 /* The source's next slot, be it the baton, or NULL. */
@@ -171,6 +173,7 @@ static inline const struct weft_slot *weft_shm_peek(const struct weft_shm_source
 /* attach.c */
 enum weft_reach weft_shm_connect(struct weft_lane *lane, const struct weft_contact *contact,
                                  struct weft_link **result, struct weft_error *error);
+void weft_shm_prepare(struct weft_link *base);
 /* Returns the number of events stored: one if the link cannot be attached. */
 int weft_shm_attach_step(struct weft_shm *shm, struct weft_event *event, bool *worked);
 void weft_shm_prepare_to_attach(const struct weft_shm *shm, struct weft_sleep *sleep);
@@ -214,9 +217,9 @@ bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
 void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer);
 bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
                     struct weft_ticket ticket);
-void weft_shm_take_invitation(struct weft_shm *shm, const struct weft_shm_link *link,
+void weft_shm_take_invitation(struct weft_shm *shm, struct weft_shm_link *link,
                               const struct weft_help *help);
-void weft_shm_take_relayed(struct weft_shm *shm, const struct weft_shm_link *link,
+void weft_shm_take_relayed(struct weft_shm *shm, struct weft_shm_link *link,
                            const struct weft_slot *slot, const void *payload);
 /* Whether a relay is about to run out of patience, which nothing would wake us for. */
 bool weft_shm_has_relay(struct weft_shm *shm);

@@ -7,8 +7,8 @@
  * thousands. Nothing that it wrote may be left to read, nor any transfer point into its segment. */
 static bool has_finished(struct weft_shm *shm, struct weft_shm_link *link)
 {
-    return weft_shm_has_left(link) && weft_list_is_empty(&shm->fetches) &&
-           weft_list_is_empty(&shm->helping) && weft_shm_retire_source(shm, link);
+    return weft_shm_has_left(link) && weft_list_is_empty(&link->copying_entry) &&
+           weft_shm_retire_source(shm, link);
 }
 
 WEFT_OUT_OF_LINE void weft_shm_sweep(struct weft_shm *shm)

@@ -92,19 +92,21 @@ TEST_CASE(unreceived_to_self, 1, ENDS_JOB)
     abandon_sends(job.rank);
 }
 
-/* The hint is far from where the kernel puts other mappings, so that none fills the hole. */
-static void *find_unmapped_address(void)
+/* The hint is far from where the kernel puts other mappings, so that none fills the hole. The first
+ * half stays: Weft copies a message's beginning itself, and would crash there as ob1 does. */
+static void *map_half_a_buffer(void)
 {
     void *hint = (void *)((uintptr_t)1 << 37);
-    void *address = mmap(hint, LARGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(address != MAP_FAILED && munmap(address, LARGE_SIZE) == 0);
+    char *address =
+        mmap(hint, LARGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(address != MAP_FAILED && munmap(address + LARGE_SIZE / 2, LARGE_SIZE / 2) == 0);
     return address;
 }
 
 static void transfer_with_a_bad_buffer(int bad_rank)
 {
     void *good = allocate(LARGE_SIZE);
-    void *buffer = job.rank == bad_rank ? find_unmapped_address() : good;
+    void *buffer = job.rank == bad_rank ? map_half_a_buffer() : good;
     limit_seconds(PATIENCE_SECONDS);
     if (job.rank == 0)
         MPI_Send(buffer, LARGE_SIZE, MPI_BYTE, job.last, 0, job.comm);
