@@ -6,6 +6,7 @@ clock_sources = src/base/clock.c
 base_sources = \
     src/base/log.c \
     src/base/place.c \
+    src/base/split.c \
     src/base/table.c \
     src/base/thread.c
 

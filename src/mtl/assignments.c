@@ -2,14 +2,15 @@
  * registered, so stock and misspelt names are found by reading its sources again. */
 #include "mtl/assignments.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "opal/constants.h"
 #include "opal/mca/base/mca_base_var.h"
-#include "opal/util/argv.h"
 #include "opal/util/keyval_parse.h"
+#include "weft/split.h"
 
 #define ENVIRONMENT_PREFIX "OMPI_MCA_"
 
@@ -96,11 +97,10 @@ static void gather_files(const char *variable_with_paths)
     if (text == NULL || strcmp(text, "none") == 0) {
         return;
     }
-    char **paths = opal_argv_split(text, ',');
-    for (int index = 0; index < opal_argv_count(paths); index++) {
-        gather_file(paths[index]);
+    char path[PATH_MAX];
+    while (weft_next_entry(&text, ",", path, sizeof(path))) {
+        gather_file(path);
     }
-    opal_argv_free(paths);
 }
 
 struct weft_assignments weft_assignments_gather(void)

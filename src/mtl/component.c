@@ -30,7 +30,7 @@ static int register_component(void)
 {
     struct weft_error error;
     if (!check_series(&error)) {
-        if (weft_selection_names("weft")) {
+        if (weft_is_selected()) {
             weft_log("cannot start: %s", error.text);
             exit(EXIT_FAILURE);
         }
@@ -43,7 +43,7 @@ static int register_component(void)
 
 static int open_component(void)
 {
-    if (!weft_selection_names("weft")) {
+    if (!weft_is_selected()) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
     weft_takeover_prepare();

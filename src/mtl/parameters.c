@@ -6,32 +6,20 @@
 #include "mtl/parameters.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "mtl/assignments.h"
 #include "ompi/constants.h"
 #include "ompi/mca/mtl/base/base.h"
-#include "opal/mca/base/base.h"
 #include "opal/mca/base/mca_base_var.h"
-#include "opal/util/argv.h"
+#include "weft/split.h"
 
 /* Open MPI owns the strings. */
 static char *texts[WEFT_SETTING_COUNT];
 
-bool weft_selection_names(const char *component_name)
+bool weft_is_selected(void)
 {
-    bool includes = false;
-    char **names = NULL;
-    bool named = false;
-    if (mca_base_component_parse_requested(ompi_mtl_base_framework.framework_selection, &includes,
-                                           &names) != OPAL_SUCCESS) {
-        return false;
-    }
-    for (int index = 0; index < opal_argv_count(names); index++) {
-        named = named || strcmp(names[index], component_name) == 0;
-    }
-    opal_argv_free(names);
-    return includes && named;
+    const char *selection = ompi_mtl_base_framework.framework_selection;
+    return selection != NULL && *selection != '^' && weft_has_entry(selection, "weft");
 }
 
 static int register_setting(const mca_base_component_t *component,

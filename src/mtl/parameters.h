@@ -7,8 +7,8 @@
 #include "opal/mca/mca.h"
 #include "policy/setting.h"
 
-/* Whether the user's `mtl` selection names this component, rather than excluding or omitting it. */
-bool weft_selection_names(const char *component_name);
+/* Whether the user's `mtl` selection names Weft, rather than excluding or omitting it. */
+bool weft_is_selected(void);
 
 /* Runs in every job and in ompi_info, so it is quick and silent. */
 int weft_parameters_register(const mca_base_component_t *component);

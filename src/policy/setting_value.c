@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "policy/setting.h"
+#include "weft/split.h"
 
 #define SPACES " \t\r\n"
 #define SPACES_AND_QUOTES SPACES "\"'"
@@ -107,15 +108,14 @@ static bool parse_quantity(const struct word *units, const char *text, uint64_t 
     return true;
 }
 
-static bool parse_lanes(char *text, uint64_t *value)
+static bool parse_lanes(const char *text, uint64_t *value)
 {
     bool excludes = text[0] == '^';
     uint64_t named = 0;
-    char *position = NULL;
-    for (char *name = strtok_r(text + excludes, SEPARATORS, &position); name != NULL;
-         name = strtok_r(NULL, SEPARATORS, &position)) {
+    struct weft_text name;
+    for (text += excludes; weft_next_entry(&text, SEPARATORS, name.text, sizeof(name.text));) {
         uint64_t lane = 0;
-        if (!look_up(lane_words, name, &lane)) {
+        if (!look_up(lane_words, name.text, &lane)) {
             return false;
         }
         named |= lane;
@@ -128,7 +128,7 @@ static bool parse_lanes(char *text, uint64_t *value)
 }
 
 /* An empty list is a constant, so that the defaults need no memory. */
-static bool parse_list(char *text, char **list)
+static bool parse_list(const char *text, char **list)
 {
     struct weft_text joined = {""};
     bool excludes = text[0] == '^';
@@ -136,12 +136,11 @@ static bool parse_list(char *text, char **list)
         return false;
     }
     size_t length = 0;
-    char *position = NULL;
-    for (char *entry = strtok_r(text + excludes, SEPARATORS, &position); entry != NULL;
-         entry = strtok_r(NULL, SEPARATORS, &position)) {
+    struct weft_text entry;
+    for (text += excludes; weft_next_entry(&text, SEPARATORS, entry.text, sizeof(entry.text));) {
         const char *before = excludes ? "^" : "";
         length += (size_t)snprintf(joined.text + length, sizeof(joined.text) - length, "%s%s",
-                                   length > 0 ? "," : before, entry);
+                                   length > 0 ? "," : before, entry.text);
     }
     char *copy = length > 0 ? strdup(joined.text) : "";
     if (copy == NULL) {
@@ -154,7 +153,7 @@ static bool parse_list(char *text, char **list)
     return true;
 }
 
-static bool parse_value(const struct weft_setting *setting, char *text, void *field)
+static bool parse_value(const struct weft_setting *setting, const char *text, void *field)
 {
     uint64_t value = 0;
     switch (setting->kind) {

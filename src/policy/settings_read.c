@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "policy/setting.h"
+#include "weft/split.h"
 
 struct reading {
     struct weft_settings *settings;
@@ -62,21 +63,19 @@ static bool set_list(const struct reading *reading, const struct weft_setting *s
     return weft_setting_parse(setting, setting->full_name, list, reading->settings, reading->error);
 }
 
-/* The first entry of one list that is also in the other, or NULL. It ends at a comma. */
-static const char *common_entry(const char *first, const char *second)
+/* Finds the first entry of one list that is also in the other, whatever its case. */
+static bool find_common_entry(const char *first, const char *second, struct weft_text *entry)
 {
-    for (; *first != '\0'; first += strspn(first, ",")) {
-        size_t length = strcspn(first, ",");
-        for (const char *other = second; *other != '\0'; other += strspn(other, ",")) {
-            size_t other_length = strcspn(other, ",");
-            if (length == other_length && strncasecmp(first, other, length) == 0) {
-                return first;
+    struct weft_text other;
+    while (weft_next_entry(&first, ",", entry->text, sizeof(entry->text))) {
+        const char *rest = second;
+        while (weft_next_entry(&rest, ",", other.text, sizeof(other.text))) {
+            if (strcasecmp(entry->text, other.text) == 0) {
+                return true;
             }
-            other += other_length;
         }
-        first += length;
     }
-    return NULL;
+    return false;
 }
 
 /* "^a,b" in an include list excludes a and b, as it does in Open MPI's lists of components. */
@@ -94,15 +93,15 @@ static bool reconcile_lists(const struct reading *reading, const struct weft_set
         snprintf(both, sizeof(both), "%s,%s", included + 1, excluded);
         return set_list(reading, exclude, both) && set_list(reading, include, "");
     }
-    const char *entry = common_entry(included, excluded);
-    return entry == NULL ||
+    struct weft_text entry;
+    return !find_common_entry(included, excluded, &entry) ||
            weft_error_set(reading->error,
-                          "%.*s is in both %s and %s: take it out of one, or set that one to ''",
-                          (int)strcspn(entry, ","), entry, include->full_name, exclude->full_name);
+                          "%s is in both %s and %s: take it out of one, or set that one to ''",
+                          entry.text, include->full_name, exclude->full_name);
 }
 
-/* Either of Weft's lists sets both stock lists aside. Among those, as in mtl/ofi, an include list
- * sets the exclude list aside. */
+/* If either of Weft's lists is set, both of mtl/ofi's are ignored. Otherwise they work as they do
+ * in mtl/ofi, which ignores its exclude list when its include list is set. */
 static bool read_lists(const struct reading *reading, const struct weft_setting *include,
                        const struct weft_setting *exclude)
 {

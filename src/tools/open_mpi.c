@@ -9,6 +9,7 @@
 #include "config.h"
 #include "tools/report.h"
 #include "tools/sections.h"
+#include "weft/split.h"
 
 /* Each is empty unless ompi_info printed it. */
 struct installation {
@@ -57,11 +58,10 @@ static void ask_ompi_info(struct installation *found)
 /* The first file on the search path is the one that Open MPI takes. */
 static void find_file(struct installation *found)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s", found->search_path);
-    char *position = NULL;
-    for (const char *directory = strtok_r(path, ":", &position); directory != NULL;
-         directory = strtok_r(NULL, ":", &position)) {
+    char entry[PATH_MAX];
+    const char *rest = found->search_path;
+    while (weft_next_entry(&rest, ":", entry, sizeof(entry))) {
+        const char *directory = entry;
         const char *below = "";
         if (strcmp(directory, "SYSTEM_DEFAULT") == 0) {
             directory = found->system_directory;
@@ -79,11 +79,8 @@ static void find_file(struct installation *found)
 
 static bool selection_allows(const char *selection, const char *name)
 {
-    char entries[PATH_MAX + 2];
-    char entry[32];
-    snprintf(entries, sizeof(entries), ",%s,", selection + strspn(selection, "^"));
-    snprintf(entry, sizeof(entry), ",%s,", name);
-    return *selection == '\0' || (strstr(entries, entry) != NULL) != (*selection == '^');
+    return *selection == '\0' ||
+           weft_has_entry(selection + strspn(selection, "^"), name) != (*selection == '^');
 }
 
 #ifdef WEFT_PMIX_DIRECTORY
