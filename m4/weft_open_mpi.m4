@@ -63,7 +63,7 @@ AC_DEFUN([_WEFT_OPEN_MPI_FLAGS], [
     OMPI_LIBS="$MPI_LIBS -lopen-pal"
     AS_IF([test "$OMPI_SERIES" = 4.1], [OMPI_LIBS="$OMPI_LIBS -lopen-rte"], [
         WEFT_PACKAGE([PMIX], [pmix], [libpmix-dev], [pmix-devel])
-        OMPI_CFLAGS="$OMPI_CFLAGS $PMIX_CFLAGS -idirafter $(cd "$srcdir" && pwd)/src/mtl/uninstalled"
+        OMPI_CFLAGS="$OMPI_CFLAGS $PMIX_CFLAGS -idirafter $(cd "$srcdir" && pwd)/src/mtl/compat/uninstalled"
         OMPI_LIBS="$OMPI_LIBS $PMIX_LIBS"
     ])
     WEFT_SYSTEM_HEADERS([MPI_CFLAGS])

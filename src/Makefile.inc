@@ -122,43 +122,43 @@ ofi_sources = \
     src/lane/ofi/state.h
 
 mtl_sources = \
-    src/mtl/abort_hook.c \
-    src/mtl/abort_hook.h \
-    src/mtl/assignments.c \
-    src/mtl/assignments.h \
-    src/mtl/buffered.c \
-    src/mtl/communicator.c \
-    src/mtl/compat.h \
-    src/mtl/component.c \
-    src/mtl/counters.c \
-    src/mtl/counters.h \
-    src/mtl/datatype.c \
-    src/mtl/datatype.h \
-    src/mtl/direct.c \
-    src/mtl/directory.c \
-    src/mtl/entries.c \
-    src/mtl/exit.c \
-    src/mtl/lanes.c \
-    src/mtl/module.c \
-    src/mtl/module.h \
-    src/mtl/monitoring.c \
-    src/mtl/noticeboard.c \
-    src/mtl/noticeboard.h \
-    src/mtl/operation.c \
-    src/mtl/operation.h \
-    src/mtl/others.c \
-    src/mtl/parameters.c \
-    src/mtl/parameters.h \
-    src/mtl/persistent.c \
-    src/mtl/polls.c \
-    src/mtl/probe.c \
-    src/mtl/request.c \
-    src/mtl/request.h \
-    src/mtl/summary.c \
-    src/mtl/takeover.c \
-    src/mtl/takeover.h \
-    src/mtl/through_cm.c \
-    src/mtl/waits.c
+    src/mtl/compat/abort_hook.c \
+    src/mtl/compat/abort_hook.h \
+    src/mtl/params/assignments.c \
+    src/mtl/params/assignments.h \
+    src/mtl/request/buffered.c \
+    src/mtl/component/communicator.c \
+    src/mtl/compat/series.h \
+    src/mtl/component/component.c \
+    src/mtl/params/counters.c \
+    src/mtl/params/counters.h \
+    src/mtl/request/datatype.c \
+    src/mtl/request/datatype.h \
+    src/mtl/interpose/direct.c \
+    src/mtl/wireup/directory.c \
+    src/mtl/component/entries.c \
+    src/mtl/wireup/exit.c \
+    src/mtl/wireup/lanes.c \
+    src/mtl/component/module.c \
+    src/mtl/instance.h \
+    src/mtl/compat/monitoring.c \
+    src/mtl/compat/noticeboard.c \
+    src/mtl/compat/noticeboard.h \
+    src/mtl/request/operation.c \
+    src/mtl/request/operation.h \
+    src/mtl/compat/components.c \
+    src/mtl/params/parameters.c \
+    src/mtl/params/parameters.h \
+    src/mtl/interpose/persistent.c \
+    src/mtl/interpose/tests.c \
+    src/mtl/request/probe.c \
+    src/mtl/request/request.c \
+    src/mtl/request/request.h \
+    src/mtl/params/summary.c \
+    src/mtl/interpose/tables.c \
+    src/mtl/interpose/tables.h \
+    src/mtl/compat/cm.c \
+    src/mtl/interpose/waits.c
 
 # One library for each set of outside headers, so that no layer is given another's.
 noinst_LIBRARIES += libweft-core.a libweft-shm.a libweft-ofi.a

@@ -1,10 +1,10 @@
 # weft-info is built from the component's own code, so that what it says is what a job does.
 bin_PROGRAMS += weft-info
 weft_info_SOURCES = \
-    src/mtl/assignments.c \
-    src/mtl/parameters.c \
-    src/mtl/standalone.c \
-    src/mtl/standalone.h \
+    src/mtl/params/assignments.c \
+    src/mtl/params/parameters.c \
+    src/mtl/params/standalone.c \
+    src/mtl/params/standalone.h \
     src/tools/network.c \
     src/tools/open_mpi.c \
     src/tools/report.c \

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "mtl/standalone.h"
+#include "mtl/params/standalone.h"
 #include "policy/setting.h"
 #include "tools/report.h"
 #include "tools/sections.h"
