@@ -122,43 +122,66 @@ ofi_sources = \
     src/lane/ofi/state.h
 
 mtl_sources = \
-    src/mtl/compat/abort_hook.c \
-    src/mtl/compat/abort_hook.h \
-    src/mtl/params/assignments.c \
-    src/mtl/params/assignments.h \
-    src/mtl/request/buffered.c \
-    src/mtl/component/communicator.c \
-    src/mtl/compat/series.h \
-    src/mtl/component/component.c \
-    src/mtl/params/counters.c \
-    src/mtl/params/counters.h \
-    src/mtl/request/datatype.c \
-    src/mtl/request/datatype.h \
-    src/mtl/interpose/direct.c \
-    src/mtl/wireup/directory.c \
-    src/mtl/component/entries.c \
-    src/mtl/wireup/exit.c \
-    src/mtl/wireup/lanes.c \
-    src/mtl/component/module.c \
-    src/mtl/instance.h \
-    src/mtl/compat/monitoring.c \
-    src/mtl/compat/noticeboard.c \
-    src/mtl/compat/noticeboard.h \
-    src/mtl/request/operation.c \
-    src/mtl/request/operation.h \
+    src/mtl/compat/cm.c \
+    src/mtl/compat/cm.h \
     src/mtl/compat/components.c \
-    src/mtl/params/parameters.c \
-    src/mtl/params/parameters.h \
+    src/mtl/compat/components.h \
+    src/mtl/compat/convertor.c \
+    src/mtl/compat/convertor.h \
+    src/mtl/compat/launcher.c \
+    src/mtl/compat/launcher.h \
+    src/mtl/compat/libnbc.c \
+    src/mtl/compat/libnbc.h \
+    src/mtl/compat/ompi_4_1.c \
+    src/mtl/compat/ompi_5_0.c \
+    src/mtl/compat/request_fields.h \
+    src/mtl/compat/series.h \
+    src/mtl/compat/stop.c \
+    src/mtl/compat/stop.h \
+    src/mtl/compat/wrappers.c \
+    src/mtl/compat/wrappers.h \
+    src/mtl/component/communicator.c \
+    src/mtl/component/communicator.h \
+    src/mtl/component/component.c \
+    src/mtl/component/entries.c \
+    src/mtl/component/entries.h \
+    src/mtl/component/module.c \
+    src/mtl/component/module.h \
+    src/mtl/instance.c \
+    src/mtl/instance.h \
+    src/mtl/interpose/direct.c \
+    src/mtl/interpose/direct.h \
     src/mtl/interpose/persistent.c \
-    src/mtl/interpose/tests.c \
-    src/mtl/request/probe.c \
-    src/mtl/request/request.c \
-    src/mtl/request/request.h \
-    src/mtl/params/summary.c \
+    src/mtl/interpose/persistent.h \
     src/mtl/interpose/tables.c \
     src/mtl/interpose/tables.h \
-    src/mtl/compat/cm.c \
-    src/mtl/interpose/waits.c
+    src/mtl/interpose/tests.c \
+    src/mtl/interpose/tests.h \
+    src/mtl/interpose/waits.c \
+    src/mtl/interpose/waits.h \
+    src/mtl/params/assignments.c \
+    src/mtl/params/assignments.h \
+    src/mtl/params/counters.c \
+    src/mtl/params/counters.h \
+    src/mtl/params/parameters.c \
+    src/mtl/params/parameters.h \
+    src/mtl/params/summary.c \
+    src/mtl/request/buffered.c \
+    src/mtl/request/buffered.h \
+    src/mtl/request/datatype.c \
+    src/mtl/request/datatype.h \
+    src/mtl/request/operation.c \
+    src/mtl/request/operation.h \
+    src/mtl/request/probe.c \
+    src/mtl/request/probe.h \
+    src/mtl/request/progress.c \
+    src/mtl/request/progress.h \
+    src/mtl/request/request.c \
+    src/mtl/request/request.h \
+    src/mtl/wireup/directory.c \
+    src/mtl/wireup/directory.h \
+    src/mtl/wireup/lanes.c \
+    src/mtl/wireup/lanes.h
 
 # One library for each set of outside headers, so that no layer is given another's.
 noinst_LIBRARIES += libweft-core.a libweft-shm.a libweft-ofi.a

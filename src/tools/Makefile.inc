@@ -1,6 +1,8 @@
 # weft-info is built from the component's own code, so that what it says is what a job does.
 bin_PROGRAMS += weft-info
 weft_info_SOURCES = \
+    src/mtl/compat/search_path.c \
+    src/mtl/compat/search_path.h \
     src/mtl/params/assignments.c \
     src/mtl/params/parameters.c \
     src/mtl/params/standalone.c \

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config.h"
+#include "mtl/compat/search_path.h"
 #include "tools/report.h"
 #include "tools/sections.h"
 #include "weft/split.h"
@@ -83,45 +84,6 @@ static bool selection_allows(const char *selection, const char *name)
            weft_has_entry(selection + strspn(selection, "^"), name) != (*selection == '^');
 }
 
-#ifdef WEFT_PMIX_DIRECTORY
-
-static bool file_sets(const char *directory, const char *file, const char *name)
-{
-    char line[PATH_MAX];
-    snprintf(line, sizeof(line), "%s/%s", directory != NULL ? directory : "", file);
-    FILE *stream = fopen(line, "re");
-    if (stream == NULL) {
-        return false;
-    }
-    bool sets = false;
-    while (!sets && fgets(line, sizeof(line), stream) != NULL) {
-        sets = strncmp(line + strspn(line, " \t"), name, strlen(name)) == 0;
-    }
-    fclose(stream);
-    return sets;
-}
-
-/* What m4/weft_open_mpi.m4 describes happens only under mpirun, so ompi_info cannot show it. */
-static bool does_pmix_hide_components(void)
-{
-    const char *repair = "opal_mca_base_component_path";
-    return file_sets(WEFT_PMIX_DIRECTORY, "pmix-mca-params.conf", "mca_base_component_path") &&
-           !file_sets(WEFT_PMIX_DIRECTORY, "pmix-mca-params-override.conf", repair) &&
-           !file_sets(getenv("HOME"), ".pmix/mca-params.conf", repair) &&
-           !file_sets(getenv("HOME"), ".openmpi/mca-params.conf", repair) &&
-           getenv("OMPI_MCA_opal_mca_base_component_path") == NULL &&
-           getenv("OMPI_MCA_mca_base_component_path") == NULL;
-}
-
-#else
-
-static bool does_pmix_hide_components(void)
-{
-    return false;
-}
-
-#endif
-
 static bool will_load(const struct installation *found, struct weft_error *error)
 {
     if (*found->version == '\0') {
@@ -143,7 +105,7 @@ static bool will_load(const struct installation *found, struct weft_error *error
         return weft_error_set(error, "pml cm, which drives every MTL, is missing: keep "
                                      "SYSTEM_DEFAULT on the search path");
     }
-    if (does_pmix_hide_components()) {
+    if (weft_does_pmix_hide_components()) {
         return weft_error_set(error, "mpirun gives its ranks PMIx's search path: add --mca "
                                      "opal_mca_base_component_path SYSTEM_DEFAULT:USER_DEFAULT");
     }

@@ -1,7 +1,12 @@
 /* Gives each of Open MPI's communicators a context in the engine. */
-#include "mtl/interpose/tables.h"
+#include "mtl/component/communicator.h"
 
-/* A later session may raise the level, but can do nothing before it has made a communicator. */
+#include "mtl/compat/cm.h"
+#include "mtl/instance.h"
+#include "mtl/interpose/direct.h"
+
+/* A later session may raise the thread level. It cannot send until it has made a communicator, so
+ * this is early enough to find out. */
 static void follow_thread_level(void)
 {
     if (weft_has_multithreaded_session()) {
@@ -31,8 +36,8 @@ static int add_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *com
 static int remove_communicator(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator)
 {
     (void)mtl;
-    /* Open MPI 5 removes communicators that it never added, and some after the end. */
-    if (communicator->c_pml_comm != NULL && weft.driver.engine != NULL) {
+    /* A communicator that the program never freed may be removed after Weft has ended. */
+    if (weft_cm_has_added(communicator) && weft.driver.engine != NULL) {
         weft_driver_enter(&weft.driver);
         weft_engine_close_context(weft.driver.engine, weft_context_of(communicator));
         weft_driver_leave(&weft.driver);

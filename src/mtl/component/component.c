@@ -1,7 +1,8 @@
 /* The component that Open MPI loads. It takes part only when the user names it, and then either
  * carries the job or stops it: a failed MTL would leave the job on ob1 in silence. */
-#include "config.h"
-
+#include "mtl/compat/stop.h"
+#include "mtl/component/module.h"
+#include "mtl/instance.h"
 #include "mtl/interpose/tables.h"
 #include "mtl/params/counters.h"
 #include "mtl/params/parameters.h"
@@ -11,25 +12,10 @@
 
 __attribute__((visibility("default"))) extern mca_mtl_base_component_t mca_mtl_weft_component;
 
-/* Open MPI loads a component of any series, though their structures differ. This call is the same
- * in all of them. */
-static bool check_series(struct weft_error *error)
-{
-    static const char expected[] = "Open MPI v" WEFT_OMPI_SERIES ".";
-    char running[MPI_MAX_LIBRARY_VERSION_STRING] = "";
-    int length = 0;
-    PMPI_Get_library_version(running, &length);
-    return strncmp(running, expected, strlen(expected)) == 0 ||
-           weft_error_set(error,
-                          "this Weft was built for Open MPI " WEFT_OMPI_SERIES
-                          ", and the job runs %.*s. Build Weft again with that Open MPI's mpicc.",
-                          (int)strcspn(running, ","), running);
-}
-
 static int register_component(void)
 {
     struct weft_error error;
-    if (!check_series(&error)) {
+    if (!weft_check_series(&error)) {
         if (weft_is_selected()) {
             weft_log("cannot start: %s", error.text);
             exit(EXIT_FAILURE);
@@ -46,7 +32,7 @@ static int open_component(void)
     if (!weft_is_selected()) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
-    weft_takeover_prepare();
+    weft_interpose_prepare();
     return OMPI_SUCCESS;
 }
 

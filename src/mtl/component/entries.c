@@ -1,6 +1,11 @@
-/* The MTL's own sends and receives, which pml cm calls when through_cm.c leaves a call to it. */
-#include "mtl/interpose/tables.h"
+/* The MTL's own entries. pml cm calls the probes in every job, and the sends and receives only with
+ * direct_calls off. */
+#include "mtl/component/entries.h"
+
+#include "mtl/compat/cm.h"
 #include "mtl/request/operation.h"
+#include "mtl/request/probe.h"
+#include "mtl/request/progress.h"
 
 /* cm allocates it inside its own request. */
 struct cm_request {
@@ -12,18 +17,6 @@ struct cm_request {
         struct weft_receive receive;
     };
 };
-
-/* Only these fields of the convertor can be trusted: for a contiguous send, cm in 4.1 prepares no
- * more, and has already added the type's lower bound. */
-static struct weft_typed_buffer data_in(const opal_convertor_t *convertor, bool is_send)
-{
-    if (is_send && !(convertor->flags & CONVERTOR_SEND)) {
-        return (struct weft_typed_buffer){convertor->pBaseBuf, convertor->local_size,
-                                          &ompi_mpi_byte.dt.super};
-    }
-    return (struct weft_typed_buffer){convertor->pBaseBuf, convertor->count,
-                                      (opal_datatype_t *)convertor->pDesc};
-}
 
 static void complete(struct weft_operation *operation)
 {
@@ -49,7 +42,7 @@ static int blocking_send(mca_mtl_base_module_t *mtl, ompi_communicator_t *commun
                          int tag, opal_convertor_t *convertor, mca_pml_base_send_mode_t mode)
 {
     (void)mtl;
-    struct weft_send_call call = {data_in(convertor, true), communicator, rank, tag, mode};
+    struct weft_send_call call = {weft_cm_buffer(convertor, true), communicator, rank, tag, mode};
     weft_count_call();
     return weft_try_send(&call, true) ? MPI_SUCCESS : weft_send_and_wait(&call);
 }
@@ -59,7 +52,7 @@ static int start_send(mca_mtl_base_module_t *mtl, ompi_communicator_t *communica
                       bool blocking, mca_mtl_request_t *base)
 {
     (void)mtl;
-    struct weft_send_call call = {data_in(convertor, true), communicator, rank, tag, mode};
+    struct weft_send_call call = {weft_cm_buffer(convertor, true), communicator, rank, tag, mode};
     struct cm_request *request = prepare(base, false);
     if (weft_start_send(&request->send, &call, blocking)) {
         complete(&request->operation);
@@ -80,16 +73,16 @@ static int start_receive(mca_mtl_base_module_t *mtl, ompi_communicator_t *commun
                          int tag, opal_convertor_t *convertor, mca_mtl_request_t *base)
 {
     (void)mtl;
-    return start_call(base, &(struct weft_receive_call){data_in(convertor, false), communicator,
-                                                        rank, tag, NULL});
+    return start_call(base, &(struct weft_receive_call){weft_cm_buffer(convertor, false),
+                                                        communicator, rank, tag, NULL});
 }
 
 static int start_matched_receive(mca_mtl_base_module_t *mtl, opal_convertor_t *convertor,
                                  ompi_message_t **message, mca_mtl_request_t *base)
 {
     (void)mtl;
-    return start_call(base, &(struct weft_receive_call){.data = data_in(convertor, false),
-                                                        .claimed = weft_redeem_message(message)});
+    return start_call(base, &(struct weft_receive_call){.data = weft_cm_buffer(convertor, false),
+                                                        .claimed = weft_take_claimed(message)});
 }
 
 static int cancel(mca_mtl_base_module_t *mtl, mca_mtl_request_t *base, int flag)
@@ -104,6 +97,21 @@ static int cancel(mca_mtl_base_module_t *mtl, mca_mtl_request_t *base, int flag)
     return OMPI_SUCCESS;
 }
 
+static int probe(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator, int rank, int tag,
+                 int *found, ompi_status_public_t *status)
+{
+    (void)mtl;
+    return weft_probe(communicator, rank, tag, found, NULL, status);
+}
+
+static int matched_probe(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator, int rank,
+                         int tag, int *found, ompi_message_t **message,
+                         ompi_status_public_t *status)
+{
+    (void)mtl;
+    return weft_probe(communicator, rank, tag, found, message, status);
+}
+
 void weft_entries_install(mca_mtl_base_module_t *mtl)
 {
     mtl->mtl_request_size = sizeof(struct cm_request) - sizeof(mca_mtl_request_t);
@@ -112,4 +120,6 @@ void weft_entries_install(mca_mtl_base_module_t *mtl)
     mtl->mtl_irecv = start_receive;
     mtl->mtl_imrecv = start_matched_receive;
     mtl->mtl_cancel = cancel;
+    mtl->mtl_iprobe = probe;
+    mtl->mtl_improbe = matched_probe;
 }

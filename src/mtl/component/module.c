@@ -1,49 +1,19 @@
 /* Starting and ending Weft in a process, and following Open MPI's processes. */
-#include <limits.h>
-#include <unistd.h>
+#include "mtl/component/module.h"
 
+#include <limits.h>
+
+#include "mtl/compat/components.h"
+#include "mtl/compat/stop.h"
+#include "mtl/component/communicator.h"
+#include "mtl/component/entries.h"
 #include "mtl/interpose/tables.h"
 #include "mtl/params/counters.h"
 #include "mtl/params/parameters.h"
+#include "mtl/request/buffered.h"
+#include "mtl/request/progress.h"
 #include "mtl/request/request.h"
-
-/* Long enough for the launcher to end the job on rank 0's word. */
-#define SECONDS_BEFORE_OWN_REPORT 3
-#define POLLS_AFTER_FAILURE 100000
-
-struct weft_module weft;
-
-_Noreturn void weft_stop_job(const struct weft_error *error)
-{
-    if (OMPI_PROC_MY_NAME->vpid != 0) {
-        sleep(SECONDS_BEFORE_OWN_REPORT);
-    }
-    weft_log("cannot start on %s: %s", ompi_process_info.nodename, error->text);
-    fflush(NULL);
-    _exit(EXIT_FAILURE);
-}
-
-/* Every operation ends in an error once the engine has failed. Whoever still polls after that, a
- * one-sided component or MPI_Finalize, has ignored the error or is waiting for what was lost. */
-static WEFT_OUT_OF_LINE void stop_if_stuck(void)
-{
-    static atomic_uint polls;
-    if (ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_STARTED || ++polls > POLLS_AFTER_FAILURE) {
-        ompi_rte_abort(EXIT_FAILURE, NULL);
-    }
-}
-
-static int progress(void)
-{
-    if (WEFT_UNLIKELY(weft_engine_has_failed(weft.driver.engine))) {
-        stop_if_stuck();
-    }
-    if (WEFT_UNLIKELY(atomic_load_explicit(&weft.is_giving_way, memory_order_relaxed))) {
-        return weft_driver_progress(&weft.driver, WEFT_CALLER_PASSING);
-    }
-    return opal_progress_yield_when_idle ? weft_driver_progress(&weft.driver, WEFT_CALLER_POLLING)
-                                         : weft_driver_poll(&weft.driver);
-}
+#include "mtl/wireup/lanes.h"
 
 static bool start_engine(bool multithreaded, struct weft_error *error)
 {
@@ -52,7 +22,7 @@ static bool start_engine(bool multithreaded, struct weft_error *error)
     struct weft_engine *engine =
         weft_engine_create(&(struct weft_engine_setup){.settings = &weft.settings,
                                                        .counters = &weft.counters,
-                                                       .name = weft_name_of(ompi_proc_local()),
+                                                       .name = weft.name,
                                                        .label = weft.label,
                                                        .name_of = weft_directory_name_of});
     if (engine == NULL) {
@@ -69,23 +39,24 @@ static bool start_engine(bool multithreaded, struct weft_error *error)
 
 bool weft_module_start(bool multithreaded, struct weft_error *error)
 {
-    weft = (struct weft_module){.has_accelerator = weft_has_accelerator()};
+    weft = (struct weft_instance){.has_accelerator = weft_has_accelerator(),
+                                  .name = weft_name_of(ompi_proc_local())};
+    weft_buffered_reset();
     if (!weft_parameters_read(&weft.settings, error) || !start_engine(multithreaded, error) ||
         !weft_requests_open(error) || !weft_lanes_open(error)) {
         return false;
     }
     weft_communicators_install(&weft_mtl);
     weft_entries_install(&weft_mtl);
-    weft_probes_install(&weft_mtl);
-    opal_progress_register(progress);
+    opal_progress_register(weft_progress);
     return true;
 }
 
 static int finalize(mca_mtl_base_module_t *mtl)
 {
     (void)mtl;
-    opal_progress_unregister(progress);
-    weft_takeover_end();
+    opal_progress_unregister(weft_progress);
+    weft_interpose_end();
     weft_driver_stop(&weft.driver);
     if (weft.settings.print_counters) {
         weft_counters_print(&weft.counters, weft.label);
@@ -97,14 +68,14 @@ static int finalize(mca_mtl_base_module_t *mtl)
     return OMPI_SUCCESS;
 }
 
-/* Peers are met on first use. */
+/* It does not look the processes up: the first send to each does that. */
 static int add_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_t **processes)
 {
     (void)mtl;
     (void)count;
     (void)processes;
     struct weft_error error;
-    if (!weft_lanes_extend(&error) || !weft_takeover_begin(&error)) {
+    if (!weft_lanes_extend(&error) || !weft_interpose_begin(&error)) {
         weft_stop_job(&error);
     }
     return OMPI_SUCCESS;
@@ -115,7 +86,7 @@ static int remove_processes(mca_mtl_base_module_t *mtl, size_t count, ompi_proc_
     (void)mtl;
     for (size_t index = 0; index < count; index++) {
         if (processes[index] != NULL) {
-            processes[index]->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL] = NULL;
+            weft_directory_forget(processes[index]);
         }
     }
     return OMPI_SUCCESS;

@@ -1,5 +1,10 @@
-/* Sends and receives that come straight from the MPI call, in place of pml cm's entries. */
-#include "mtl/interpose/tables.h"
+/* Sends, receives and blocking probes that come straight from the MPI call, and skip pml cm. */
+#include "mtl/interpose/direct.h"
+
+#include "mtl/compat/libnbc.h"
+#include "mtl/request/buffered.h"
+#include "mtl/request/probe.h"
+#include "mtl/request/progress.h"
 #include "mtl/request/request.h"
 
 static WEFT_FLAT int blocking_send(const void *address, size_t count, ompi_datatype_t *type,
@@ -11,7 +16,7 @@ static WEFT_FLAT int blocking_send(const void *address, size_t count, ompi_datat
         weft_count_call();
         return MPI_SUCCESS;
     }
-    struct weft_send_call copy = call; /* so that only this path needs it in memory */
+    struct weft_send_call copy = call; /* lets the fast path keep `call` in registers */
     return mode == MCA_PML_BASE_SEND_BUFFERED ? weft_send_buffered(&copy)
                                               : weft_send_and_wait(&copy);
 }
@@ -42,7 +47,7 @@ static WEFT_FLAT int start_send(const void *address, size_t count, ompi_datatype
                : send_by_request(call, handle);
 }
 
-/* Another thread may free the communicator meanwhile. */
+/* The blocking receive under threads, one of which may free the communicator meanwhile. */
 static WEFT_FLAT WEFT_OUT_OF_LINE int receive_holding(void *address, size_t count,
                                                       ompi_datatype_t *type, int rank, int tag,
                                                       ompi_communicator_t *communicator,
@@ -92,7 +97,7 @@ static int blocking_matched_receive(void *address, size_t count, ompi_datatype_t
                                     ompi_message_t **message, ompi_status_public_t *status)
 {
     struct weft_receive_call call = {.data = {address, count, &type->super},
-                                     .claimed = weft_redeem_message(message)};
+                                     .claimed = weft_take_claimed(message)};
     return weft_receive_and_wait(&call, status);
 }
 
@@ -104,10 +109,22 @@ static int start_matched_receive(void *address, size_t count, ompi_datatype_t *t
         return MPI_ERR_NO_MEM;
     }
     struct weft_receive_call call = {.data = {address, count, &type->super},
-                                     .claimed = weft_redeem_message(message)};
+                                     .claimed = weft_take_claimed(message)};
     *handle = &request->base;
     weft_request_receive(request, &call);
     return MPI_SUCCESS;
+}
+
+static int blocking_probe(int rank, int tag, ompi_communicator_t *communicator,
+                          ompi_status_public_t *status)
+{
+    return weft_probe(communicator, rank, tag, NULL, NULL, status);
+}
+
+static int blocking_matched_probe(int rank, int tag, ompi_communicator_t *communicator,
+                                  ompi_message_t **message, ompi_status_public_t *status)
+{
+    return weft_probe(communicator, rank, tag, NULL, message, status);
 }
 
 void weft_direct_install(mca_pml_base_module_t *pml)
@@ -118,6 +135,8 @@ void weft_direct_install(mca_pml_base_module_t *pml)
     pml->pml_irecv = start_receive;
     pml->pml_mrecv = blocking_matched_receive;
     pml->pml_imrecv = start_matched_receive;
+    pml->pml_probe = blocking_probe;
+    pml->pml_mprobe = blocking_matched_probe;
 }
 
 void weft_direct_choose_receive(mca_pml_base_module_t *pml)

@@ -1,10 +1,12 @@
-/* MPI_Test and its kin. Each answers "not yet" itself, and leaves any other answer to Open MPI's
- * own function, whose memory fence is up to a quarter of the cost of an empty poll. */
-#include "mtl/interpose/tables.h"
-#include "mtl/request/request.h"
+/* MPI_Test and its variants. Each answers "not yet" itself, and leaves any other answer to Open
+ * MPI's own function, whose memory fence is up to a quarter of the cost of an empty poll. */
+#include "mtl/interpose/tests.h"
 
-/* A test's cost grows with its list anyway, so a long list gets one more progress call for each so
- * many requests. Otherwise it would need a test for each batch of events. */
+#include "mtl/compat/request_fields.h"
+#include "mtl/request/progress.h"
+
+/* A long list gets one more progress call for each so many requests, since testing it is slow
+ * anyway. Otherwise the program would have to scan the whole list for each batch of events. */
 #define REQUESTS_PER_PROGRESS_CALL 100
 
 static ompi_request_fns_t original;
@@ -46,8 +48,8 @@ static WEFT_OUT_OF_LINE void progress_further(size_t calls)
     }
 }
 
-/* Makes progress if `holds`, and says whether it still does. It starts with what has
- * already ended in the engine, such as the other half of a message to oneself. */
+/* Makes progress if `holds` is true of the requests, and returns whether it still is. First it
+ * completes what has already ended in the engine, such as the other half of a message to self. */
 static inline bool holds_after_progress(bool (*holds)(ompi_request_t **, size_t),
                                         ompi_request_t **requests, size_t count)
 {
@@ -112,7 +114,7 @@ static WEFT_FLAT int test_some(size_t count, ompi_request_t **requests, int *ove
     return MPI_SUCCESS;
 }
 
-void weft_polls_install(ompi_request_fns_t *functions)
+void weft_tests_install(ompi_request_fns_t *functions)
 {
     original = *functions;
     functions->req_test = test_one;

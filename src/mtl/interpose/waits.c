@@ -1,7 +1,9 @@
-/* MPI_Wait and its kin. An MTL is not told when its caller is blocked, and only a blocked caller
- * may sleep. So each of these blocks in the driver until Open MPI's own function would return at
- * once, and then lets it do the bookkeeping. Collectives come through here too. */
-#include "mtl/interpose/tables.h"
+/* MPI_Wait and its variants. An MTL is not told when its caller is blocked, and only a blocked
+ * caller may sleep. So each of these blocks in the driver until Open MPI's own function would
+ * return at once, and then lets it do the bookkeeping. Collectives come through here too. */
+#include "mtl/interpose/waits.h"
+
+#include "mtl/request/progress.h"
 #include "mtl/request/request.h"
 
 static ompi_request_fns_t original;
@@ -104,7 +106,8 @@ static bool is_first_over(void *argument)
     return set->is_over;
 }
 
-/* Waits for the first of the requests, unless one has failed, and gives its MPI_ERROR. */
+/* Waits until requests[0] completes or any request fails. Returns the error code for requests[0].
+ */
 static WEFT_FLAT WEFT_OUT_OF_LINE int wait_first(ompi_request_t **requests, size_t count,
                                                  ompi_status_public_t *status, bool has_failed)
 {
@@ -141,7 +144,7 @@ wait_in_turn(ompi_request_t **requests, size_t count, ompi_status_public_t *stat
     return has_failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
-/* Open MPI 4.1's own hangs a threaded program if a request has failed before the call. */
+/* It never calls Open MPI's own, for a reason that compat/request_fields.h gives. */
 static WEFT_FLAT int wait_all(size_t count, ompi_request_t **requests,
                               ompi_status_public_t *statuses)
 {

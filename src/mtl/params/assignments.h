@@ -1,6 +1,6 @@
 /* The MCA parameters that the user set, for Weft or for anything else. */
-#ifndef WEFT_MTL_ASSIGNMENTS_H
-#define WEFT_MTL_ASSIGNMENTS_H
+#ifndef WEFT_MTL_PARAMS_ASSIGNMENTS_H
+#define WEFT_MTL_PARAMS_ASSIGNMENTS_H
 
 #include "policy/setting.h"
 

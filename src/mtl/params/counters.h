@@ -1,6 +1,6 @@
 /* The two ways in which a user sees the counters. */
-#ifndef WEFT_MTL_COUNTERS_H
-#define WEFT_MTL_COUNTERS_H
+#ifndef WEFT_MTL_PARAMS_COUNTERS_H
+#define WEFT_MTL_PARAMS_COUNTERS_H
 
 #include "ompi_config.h"
 

@@ -1,6 +1,6 @@
 /* The MCA parameters. */
-#ifndef WEFT_MTL_PARAMETERS_H
-#define WEFT_MTL_PARAMETERS_H
+#ifndef WEFT_MTL_PARAMS_PARAMETERS_H
+#define WEFT_MTL_PARAMS_PARAMETERS_H
 
 #include "ompi_config.h"
 

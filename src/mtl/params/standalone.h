@@ -1,6 +1,6 @@
 /* The MCA parameters outside an MPI job, for weft-info. */
-#ifndef WEFT_MTL_STANDALONE_H
-#define WEFT_MTL_STANDALONE_H
+#ifndef WEFT_MTL_PARAMS_STANDALONE_H
+#define WEFT_MTL_PARAMS_STANDALONE_H
 
 #include "weft/settings.h"
 

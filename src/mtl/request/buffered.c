@@ -1,5 +1,5 @@
 /* Buffered sends: a copy in the attached buffer, sent as an ordinary message. */
-#include "mtl/request/operation.h"
+#include "mtl/request/buffered.h"
 
 #include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "weft/buffer.h"
@@ -8,22 +8,39 @@
  * little have come to rely on it. */
 #define HEAP_LIMIT (64 * WEFT_KIB)
 
-/* Of such copies together. Past it they wait for their receiver's credit, as under ob1 for room. */
+/* When such copies total more than this, a send blocks instead, as it would under ob1. */
 #define HEAP_TOTAL (4 * WEFT_MIB)
 
 #define ATTEMPTS 4
+
+/* Where a send keeps its copy. */
+enum place {
+    PLACE_ATTACHED,
+    PLACE_SMALL,    /* on the heap, up to HEAP_LIMIT */
+    PLACE_OVERFLOW, /* on the heap, as may_overflow allows */
+    PLACES
+};
+
+static atomic_size_t bytes_in[PLACES];
 
 struct buffered_send {
     struct weft_send send;
     void *copy;
     void *attached; /* what it holds of the attached buffer, or NULL */
     size_t length;
-    enum weft_buffered_place place;
+    enum place place;
 };
+
+void weft_buffered_reset(void)
+{
+    for (int place = 0; place < PLACES; place++) {
+        bytes_in[place] = 0;
+    }
+}
 
 static size_t size_of(const struct buffered_send *buffered)
 {
-    return buffered->length + (buffered->place == WEFT_PLACE_SMALL ? sizeof(*buffered) : 0);
+    return buffered->length + (buffered->place == PLACE_SMALL ? sizeof(*buffered) : 0);
 }
 
 static void destroy(struct buffered_send *buffered)
@@ -34,11 +51,12 @@ static void destroy(struct buffered_send *buffered)
     if (buffered->attached != NULL) {
         mca_pml_base_bsend_request_free(buffered->attached);
     }
-    weft.buffered_bytes[buffered->place] -= size_of(buffered);
+    bytes_in[buffered->place] -= size_of(buffered);
     free(buffered);
 }
 
-/* Nobody is left to tell of a failure, but the engine fails whatever the program does next. */
+/* The MPI call has returned, so a failure shows only in the next one, which the engine fails too.
+ */
 static void complete(struct weft_operation *operation)
 {
     struct buffered_send *buffered =
@@ -47,8 +65,8 @@ static void complete(struct weft_operation *operation)
     destroy(buffered);
 }
 
-/* A refusal also runs progress, which gives back the space of sends that have ended, but only a
- * batch at a time. So where the alternative is an error, keep trying while anything moves. */
+/* When Open MPI's allocator refuses, it makes one progress call, which frees the space of one batch
+ * of ended sends. A message that is too large for the heap keeps trying while anything moves. */
 static void *take_attached_space(size_t length)
 {
     void *space = NULL;
@@ -61,35 +79,37 @@ static void *take_attached_space(size_t length)
     return space;
 }
 
-/* A program may reuse attached space once it knows that the messages in it were received. That can
- * be before we know, or while another thread is still giving the space back. So the heap stands in
- * for as much as is in use, and for a message that finds the space split by an overflow's byte. */
+/* A program may reuse attached space as soon as it knows that the messages in it were received, and
+ * it can know that before Weft does. So the heap may hold as much again as is in use. With nothing
+ * in use, the byte that an earlier overflow holds can still split the space, and that counts too.
+ */
 static bool may_overflow(size_t in_use, size_t length)
 {
-    size_t overflow = weft.buffered_bytes[WEFT_PLACE_OVERFLOW];
+    size_t overflow = bytes_in[PLACE_OVERFLOW];
     return in_use != 0 ? overflow < in_use : overflow != 0 && overflow < 2 * length;
 }
 
 static bool find_space(struct buffered_send *buffered, size_t length)
 {
-    size_t in_use = weft.buffered_bytes[WEFT_PLACE_ATTACHED];
+    size_t in_use = bytes_in[PLACE_ATTACHED];
     buffered->length = length;
     buffered->attached = length != 0 ? take_attached_space(length) : NULL;
     buffered->copy = buffered->attached;
     if (buffered->attached != NULL) {
-        buffered->place = WEFT_PLACE_ATTACHED;
+        buffered->place = PLACE_ATTACHED;
     } else if (length <= HEAP_LIMIT) {
-        buffered->place = WEFT_PLACE_SMALL;
+        buffered->place = PLACE_SMALL;
         buffered->copy = malloc(length + 1);
     } else {
-        buffered->place = WEFT_PLACE_OVERFLOW;
-        /* A byte of what MPI_BSEND_OVERHEAD leaves spare makes MPI_Buffer_detach wait for it. */
+        buffered->place = PLACE_OVERFLOW;
+        /* Holding one attached byte makes MPI_Buffer_detach wait for this send. MPI_BSEND_OVERHEAD
+         * leaves room for it. */
         if (may_overflow(in_use, length)) {
             buffered->attached = mca_pml_base_bsend_request_alloc_buf(1);
         }
         buffered->copy = buffered->attached != NULL ? malloc(length) : NULL;
     }
-    weft.buffered_bytes[buffered->place] += size_of(buffered);
+    bytes_in[buffered->place] += size_of(buffered);
     return buffered->copy != NULL;
 }
 
@@ -111,10 +131,8 @@ static bool should_block(const struct buffered_send *buffered, const struct weft
 {
     struct weft_peer *peer = NULL;
     struct weft_envelope envelope;
-    return buffered->place == WEFT_PLACE_SMALL &&
-           weft.buffered_bytes[WEFT_PLACE_SMALL] > HEAP_TOTAL &&
-           weft_address(call->communicator, call->rank, call->tag, &peer, &envelope) ==
-               MPI_SUCCESS &&
+    return buffered->place == PLACE_SMALL && bytes_in[PLACE_SMALL] > HEAP_TOTAL &&
+           weft_find_destination(call->communicator, call->rank, call->tag, &peer, &envelope) &&
            weft_engine_will_buffer(peer, buffered->length);
 }
 

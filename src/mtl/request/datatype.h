@@ -1,25 +1,15 @@
 /* Turns an MPI buffer into the engine's: one block of bytes where it is one, else a stream. */
-#ifndef WEFT_MTL_DATATYPE_H
-#define WEFT_MTL_DATATYPE_H
+#ifndef WEFT_MTL_REQUEST_DATATYPE_H
+#define WEFT_MTL_REQUEST_DATATYPE_H
 
+#include "mtl/compat/convertor.h"
 #include "mtl/instance.h"
-
-struct weft_typed_buffer {
-    const void *address; /* may be NULL, with MPI_BOTTOM */
-    size_t count;
-    opal_datatype_t *type;
-};
-
-enum weft_direction {
-    WEFT_SENDING,
-    WEFT_RECEIVING
-};
 
 /* Fills `buffer`, and says whether its `base` is good for a plain copy. */
 static inline bool weft_buffer_is_plain(struct weft_buffer *buffer, struct weft_typed_buffer typed)
 {
     const opal_datatype_t *type = typed.type;
-    /* Through integers, since the address may be NULL and the bound the real address. */
+    /* Added as integers: with MPI_BOTTOM the address is NULL, and the bound is the real address. */
     uintptr_t base = (uintptr_t)typed.address + (uintptr_t)type->true_lb;
     *buffer = (struct weft_buffer){.base = (char *)base, // NOLINT(performance-no-int-to-ptr)
                                    .length = typed.count * type->size};
@@ -30,7 +20,6 @@ static inline bool weft_buffer_is_plain(struct weft_buffer *buffer, struct weft_
 
 bool weft_buffer_add_stream(struct weft_buffer *buffer, const struct weft_typed_buffer *typed,
                             enum weft_direction direction);
-void weft_stream_destroy(struct weft_stream *stream);
 
 /* False when memory runs out. The type may be freed once this returns. */
 static inline bool weft_buffer_open(struct weft_buffer *buffer, struct weft_typed_buffer typed,
@@ -39,7 +28,7 @@ static inline bool weft_buffer_open(struct weft_buffer *buffer, struct weft_type
     if (WEFT_LIKELY(weft_buffer_is_plain(buffer, typed))) {
         return true;
     }
-    struct weft_typed_buffer copy = typed; /* so that only this path needs it in memory */
+    struct weft_typed_buffer copy = typed; /* lets the fast path keep `typed` in registers */
     return weft_buffer_add_stream(buffer, &copy, direction);
 }
 

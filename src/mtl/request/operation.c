@@ -1,6 +1,9 @@
 /* The steps that every send and receive shares. */
 #include "mtl/request/operation.h"
 
+#include "mtl/compat/stop.h"
+#include "mtl/request/progress.h"
+
 atomic_bool weft_has_seen_errors;
 
 static WEFT_OUT_OF_LINE bool refuse_for_memory(struct weft_operation *operation)
@@ -17,8 +20,7 @@ bool weft_start_send(struct weft_send *send, const struct weft_send_call *call, 
     if (!weft_buffer_open(&send->buffer, call->data, WEFT_SENDING)) {
         return refuse_for_memory(&send->operation);
     }
-    if (weft_address(call->communicator, call->rank, call->tag, &peer, &send->envelope) !=
-        MPI_SUCCESS) {
+    if (!weft_find_destination(call->communicator, call->rank, call->tag, &peer, &send->envelope)) {
         send->operation.outcome = WEFT_FAILED;
         return true;
     }
@@ -42,10 +44,10 @@ static bool start_receive(struct weft_receive *receive, const struct weft_receiv
     }
     struct weft_engine *engine = weft.driver.engine;
     if (blocking && call->claimed == NULL && weft_driver_may_spin(&weft.driver)) {
-        bool has_ended =
+        bool ended =
             weft_engine_receive_promptly(engine, weft_context_of(call->communicator), receive);
         weft_driver_leave(&weft.driver);
-        return has_ended;
+        return ended;
     }
     weft_driver_enter(&weft.driver);
     bool ended = WEFT_UNLIKELY(call->claimed != NULL)
@@ -70,9 +72,8 @@ bool weft_cancel_receive(struct weft_receive *receive)
 
 static WEFT_OUT_OF_LINE int error_code(enum weft_outcome outcome, int tag)
 {
-    /* Negative tags are Open MPI's own, and it retries some of those for ever. */
-    if (outcome == WEFT_FAILED && tag < MPI_ANY_TAG) {
-        ompi_rte_abort(EXIT_FAILURE, NULL);
+    if (outcome == WEFT_FAILED) {
+        weft_abort_if_internal(tag);
     }
     weft_has_seen_errors = true;
     return outcome == WEFT_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER;

@@ -1,9 +1,10 @@
 /* Starting the engine's operations from MPI's arguments, and reporting how they ended. Both ways
  * into Weft, through pml cm and direct, are built from these. */
-#ifndef WEFT_MTL_OPERATION_H
-#define WEFT_MTL_OPERATION_H
+#ifndef WEFT_MTL_REQUEST_OPERATION_H
+#define WEFT_MTL_REQUEST_OPERATION_H
 
 #include "mtl/request/datatype.h"
+#include "mtl/wireup/directory.h"
 
 struct weft_send_call {
     struct weft_typed_buffer data;
@@ -21,7 +22,7 @@ struct weft_receive_call {
     struct weft_message *claimed; /* from a matched probe, or NULL */
 };
 
-/* The whole of a small send, if it can leave at once. */
+/* Sends a small contiguous message if it can leave at once. False means that nothing was sent. */
 static inline __attribute__((always_inline)) bool weft_try_send(const struct weft_send_call *call,
                                                                 bool blocking)
 {
@@ -29,7 +30,7 @@ static inline __attribute__((always_inline)) bool weft_try_send(const struct wef
     struct weft_peer *peer = NULL;
     struct weft_envelope envelope;
     if (call->mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !weft_buffer_is_plain(&buffer, call->data) ||
-        weft_address(call->communicator, call->rank, call->tag, &peer, &envelope) != MPI_SUCCESS) {
+        !weft_find_destination(call->communicator, call->rank, call->tag, &peer, &envelope)) {
         return false;
     }
     weft_driver_enter(&weft.driver);
@@ -53,14 +54,7 @@ void weft_finish_receive(struct weft_receive *receive, ompi_status_public_t *sta
 int weft_send_and_wait(const struct weft_send_call *call);
 int weft_receive_and_wait(const struct weft_receive_call *call, ompi_status_public_t *status);
 
-/* buffered.c: over for its caller once this returns. */
-int weft_send_buffered(const struct weft_send_call *call);
-
-/* probe.c: ends a matched probe's message and returns what it had claimed. The caller must first
- * hold the message's communicator, if it still needs it. */
-struct weft_message *weft_redeem_message(ompi_message_t **message);
-
-/* Whether any request has ended in an error, which makes waiting for many more careful. */
+/* Whether any operation has ended in an error. Until then MPI_Waitall need not search for one. */
 extern atomic_bool weft_has_seen_errors;
 
 #endif

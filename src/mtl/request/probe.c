@@ -1,6 +1,7 @@
-/* The four probes. */
-#include "mtl/interpose/tables.h"
-#include "mtl/request/operation.h"
+/* Probes, and the messages that matched probes claim. */
+#include "mtl/request/probe.h"
+
+#include "mtl/request/progress.h"
 
 struct probe {
     ompi_communicator_t *communicator;
@@ -35,44 +36,44 @@ static bool look(void *argument)
     return probe->found || probe->failed;
 }
 
-/* With `found` NULL it blocks, and with `message` NULL it claims nothing. */
-static int run_probe(struct probe *probe, int *found, ompi_message_t **message,
-                     ompi_status_public_t *status)
+int weft_probe(ompi_communicator_t *communicator, int rank, int tag, int *found,
+               ompi_message_t **message, ompi_status_public_t *status)
 {
-    if (message != NULL && (probe->message = ompi_message_alloc()) == NULL) {
+    struct probe probe = {.communicator = communicator, .rank = rank, .tag = tag};
+    if (message != NULL && (probe.message = ompi_message_alloc()) == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    if (look(probe)) {
+    if (look(&probe)) {
         weft_driver_flush(&weft.driver);
     } else if (found == NULL) {
-        OBJ_RETAIN(probe->communicator); /* another thread may free it meanwhile */
-        weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, look, probe);
-        OBJ_RELEASE(probe->communicator);
-    } else if (weft_progress_all()) { /* nobody else makes any, and programs poll with probes */
-        look(probe);
+        OBJ_RETAIN(communicator); /* another thread may free it meanwhile */
+        weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, look, &probe);
+        OBJ_RELEASE(communicator);
+    } else if (weft_progress_all()) { /* neither MPI_Iprobe nor cm makes progress itself */
+        look(&probe);
     }
-    if (probe->found) {
+    if (probe.found) {
         weft_count_call();
     }
     if (found != NULL) {
-        *found = probe->found;
+        *found = probe.found;
     }
     if (message != NULL) {
-        *message = probe->found ? probe->message : MPI_MESSAGE_NULL;
-        if (!probe->found) {
-            ompi_message_return(probe->message);
+        *message = probe.found ? probe.message : MPI_MESSAGE_NULL;
+        if (!probe.found) {
+            ompi_message_return(probe.message);
         }
     }
-    if (probe->found && status != MPI_STATUS_IGNORE) {
-        status->MPI_SOURCE = probe->result.source;
-        status->MPI_TAG = probe->result.tag;
-        status->_ucount = probe->result.length;
+    if (probe.found && status != MPI_STATUS_IGNORE) {
+        status->MPI_SOURCE = probe.result.source;
+        status->MPI_TAG = probe.result.tag;
+        status->_ucount = probe.result.length;
         status->_cancelled = 0;
     }
-    return probe->failed ? MPI_ERR_OTHER : MPI_SUCCESS;
+    return probe.failed ? MPI_ERR_OTHER : MPI_SUCCESS;
 }
 
-struct weft_message *weft_redeem_message(ompi_message_t **message)
+struct weft_message *weft_take_claimed(ompi_message_t **message)
 {
     struct weft_message *claimed = (*message)->req_ptr;
     ompi_communicator_t *communicator = (*message)->comm;
@@ -80,46 +81,4 @@ struct weft_message *weft_redeem_message(ompi_message_t **message)
     *message = MPI_MESSAGE_NULL;
     OBJ_RELEASE(communicator);
     return claimed;
-}
-
-static int poll_plain(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator, int rank,
-                      int tag, int *found, ompi_status_public_t *status)
-{
-    (void)mtl;
-    struct probe probe = {.communicator = communicator, .rank = rank, .tag = tag};
-    return run_probe(&probe, found, NULL, status);
-}
-
-static int poll_matched(mca_mtl_base_module_t *mtl, ompi_communicator_t *communicator, int rank,
-                        int tag, int *found, ompi_message_t **message, ompi_status_public_t *status)
-{
-    (void)mtl;
-    struct probe probe = {.communicator = communicator, .rank = rank, .tag = tag};
-    return run_probe(&probe, found, message, status);
-}
-
-static int block_plain(int rank, int tag, ompi_communicator_t *communicator,
-                       ompi_status_public_t *status)
-{
-    struct probe probe = {.communicator = communicator, .rank = rank, .tag = tag};
-    return run_probe(&probe, NULL, NULL, status);
-}
-
-static int block_matched(int rank, int tag, ompi_communicator_t *communicator,
-                         ompi_message_t **message, ompi_status_public_t *status)
-{
-    struct probe probe = {.communicator = communicator, .rank = rank, .tag = tag};
-    return run_probe(&probe, NULL, message, status);
-}
-
-void weft_probes_install(mca_mtl_base_module_t *mtl)
-{
-    mtl->mtl_iprobe = poll_plain;
-    mtl->mtl_improbe = poll_matched;
-}
-
-void weft_blocking_probes_install(mca_pml_base_module_t *pml)
-{
-    pml->pml_probe = block_plain;
-    pml->pml_mprobe = block_matched;
 }

@@ -1,29 +1,13 @@
-/* The life of our own requests. */
+/* Creating, starting, completing and freeing Weft's requests. */
 #include "mtl/request/request.h"
+
+#include "mtl/compat/libnbc.h"
 
 enum {
     POOL_GROWTH = 64
 };
 
 static opal_free_list_t pool;
-
-/* `threaded` is a constant wherever it is false, so that a program with one thread is not asked
- * about threads at each of these steps, as Open MPI's own macros would. */
-static inline int32_t count_by(volatile void *counter, int32_t amount, bool threaded)
-{
-    int32_t *plain = (int32_t *)counter;
-    return threaded ? __atomic_add_fetch(plain, amount, __ATOMIC_ACQ_REL) : (*plain += amount);
-}
-
-static volatile void *references_to(ompi_communicator_t *communicator)
-{
-    return (volatile void *)&((opal_object_t *)communicator)->obj_reference_count;
-}
-
-static bool is_last_reference_to(ompi_communicator_t *communicator)
-{
-    return count_by(references_to(communicator), 0, false) == 1;
-}
 
 static WEFT_OUT_OF_LINE void destroy(struct weft_request *request)
 {
@@ -38,40 +22,26 @@ static WEFT_OUT_OF_LINE void destroy(struct weft_request *request)
 void weft_request_release(struct weft_request *request, bool threaded)
 {
     ompi_request_t *base = &request->base;
-    /* The last holder need not count down: nobody else can count up. */
+    /* The last holder skips the atomic decrement, since no other thread can reach the request. */
     if (__atomic_load_n(&request->holders, __ATOMIC_ACQUIRE) != 1 &&
-        count_by(&request->holders, -1, threaded) != 0) {
+        weft_count_by(&request->holders, -1, threaded) != 0) {
         return;
     }
-    if (WEFT_UNLIKELY(threaded || base->req_persistent || base->req_f_to_c_index != MPI_UNDEFINED ||
-                      is_last_reference_to(base->req_mpi_object.comm))) {
+    if (WEFT_UNLIKELY(threaded || base->req_persistent || !weft_try_return_request(&pool, base))) {
         destroy(request);
-        return;
     }
-    /* All that `destroy` comes to in the usual case. */
-    base->req_state = OMPI_REQUEST_INVALID;
-    count_by(references_to(base->req_mpi_object.comm), -1, false);
-    opal_lifo_push_st(&pool.super, &base->super.super);
 }
 
 WEFT_FLAT int weft_request_free(ompi_request_t **handle)
 {
     struct weft_request *request = weft_request_of(*handle);
     *handle = MPI_REQUEST_NULL;
-    /* Nobody will wait for it, nor for those freed before it, which would pile up. */
+    /* A program that frees its requests may never wait, so completed ones would pile up. */
     if (WEFT_UNLIKELY(atomic_load_explicit(&request->is_running, memory_order_relaxed))) {
         weft_driver_complete(&weft.driver);
     }
     weft_request_release(request, opal_using_threads());
     return OMPI_SUCCESS;
-}
-
-/* Open MPI marks a request complete with a relaxed exchange, so on a weakly ordered processor
- * another thread could otherwise see that before the data and the status. */
-static void mark_complete(ompi_request_t *base)
-{
-    atomic_thread_fence(memory_order_release);
-    ompi_request_complete(base, true);
 }
 
 static WEFT_FLAT WEFT_OUT_OF_LINE void complete_any(struct weft_request *request)
@@ -81,7 +51,7 @@ static WEFT_FLAT WEFT_OUT_OF_LINE void complete_any(struct weft_request *request
     } else {
         weft_finish_send(&request->send, &request->base.req_status);
     }
-    mark_complete(&request->base);
+    weft_mark_complete(&request->base);
     weft_request_release(request, opal_using_threads());
 }
 
@@ -91,14 +61,14 @@ static WEFT_FLAT void complete(struct weft_operation *operation)
     ompi_request_t *base = &request->base;
     atomic_store_explicit(&request->is_running, false, memory_order_relaxed);
     if (opal_using_threads() || !request->is_receive || operation->outcome != WEFT_SUCCEEDED ||
-        request->receive.buffer.stream != NULL || base->req_complete_cb != NULL ||
-        base->req_complete != REQUEST_PENDING || request->holders == 1) {
+        request->receive.buffer.stream != NULL || weft_has_listener(base) ||
+        request->holders == 1) {
         complete_any(request);
         return;
     }
-    /* A plain receive that only its own thread can be waiting for. */
+    /* The common case: a contiguous receive that succeeded, in a program with one thread. */
     weft_finish_receive(&request->receive, &base->req_status);
-    base->req_complete = REQUEST_COMPLETED;
+    weft_mark_complete_quietly(base);
     request->holders--;
 }
 
@@ -117,7 +87,6 @@ static int cancel(ompi_request_t *base, int flag)
 static void construct(struct weft_request *request)
 {
     request->base.req_type = OMPI_REQUEST_PML;
-    request->base.req_start = weft_persistent_start;
     request->base.req_free = weft_request_free;
     request->base.req_cancel = cancel;
     atomic_init(&request->is_running, false);
@@ -145,7 +114,7 @@ static inline void initialise(struct weft_request *request, ompi_communicator_t 
                               bool is_receive, bool persistent, bool threaded)
 {
     OMPI_REQUEST_INIT(&request->base, persistent);
-    count_by(references_to(communicator), 1, threaded);
+    weft_add_references(communicator, 1, threaded);
     request->base.req_mpi_object.comm = communicator;
     request->holders = 1;
     request->is_receive = is_receive;
@@ -163,14 +132,10 @@ struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool
 
 static inline void activate(struct weft_request *request, bool threaded)
 {
-    request->base.req_state = OMPI_REQUEST_ACTIVE;
-    request->base.req_complete = REQUEST_PENDING;
-    /* When a wait fails, Open MPI frees each request of the set that shows an error, even a pending
-     * one. */
-    request->base.req_status.MPI_ERROR = MPI_SUCCESS;
+    weft_mark_pending(&request->base);
     atomic_store_explicit(&request->is_running, true, memory_order_relaxed);
     /* Only a persistent request can still be held by the thread that completed it last. */
-    count_by(&request->holders, 1, threaded && request->base.req_persistent);
+    weft_count_by(&request->holders, 1, threaded && request->base.req_persistent);
 }
 
 static WEFT_OUT_OF_LINE void complete_later(struct weft_request *request)
@@ -186,7 +151,8 @@ void weft_request_send(struct weft_request *request, const struct weft_send_call
     if (!weft_start_send(&request->send, call, false)) {
         return;
     }
-    if (weft_is_scheduled(call->tag)) {
+    /* The caller has already counted this step of libnbc's, and may need it to end later. */
+    if (weft_is_libnbc_tag(call->tag)) {
         complete_later(request);
     } else {
         complete(&request->operation);
@@ -214,14 +180,15 @@ bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t 
         !weft_buffer_is_plain(&buffer, call->data)) {
         return false;
     }
-    struct weft_request *request = (struct weft_request *)opal_lifo_pop_st(&pool.super);
+    struct weft_request *request = (struct weft_request *)weft_try_take_request(&pool);
     if (WEFT_UNLIKELY(request == NULL)) {
         return false;
     }
     *handle = &request->base;
     initialise(request, call->communicator, true, false, false);
     activate(request, false);
-    /* By fields: a whole copy reloads them as one vector, and stalls for a quarter of a receive. */
+    /* Copying the whole struct would load fields just stored as one vector. That stalls the
+     * processor for a quarter of the time of a receive. */
     request->receive.buffer = (struct weft_buffer){buffer.base, buffer.length, NULL};
     request->receive.match.source = call->rank;
     request->receive.match.tag = call->tag;
@@ -231,9 +198,8 @@ bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t 
 
 void weft_request_complete_at_once(struct weft_request *request, int error)
 {
-    request->base.req_state = OMPI_REQUEST_ACTIVE;
-    request->base.req_complete = REQUEST_PENDING;
+    weft_mark_pending(&request->base);
     request->base.req_status = ompi_status_empty;
     request->base.req_status.MPI_ERROR = error;
-    mark_complete(&request->base);
+    weft_mark_complete(&request->base);
 }

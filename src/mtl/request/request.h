@@ -1,13 +1,10 @@
-/* MPI requests of our own. pml cm's cost as much as a whole small message, and have the faults
- * that through_cm.c and persistent.c list. */
-#ifndef WEFT_MTL_REQUEST_H
-#define WEFT_MTL_REQUEST_H
+/* Weft's own MPI requests. pml cm's cost as much as sending a small message, and have the faults
+ * that compat/cm.c lists. */
+#ifndef WEFT_MTL_REQUEST_REQUEST_H
+#define WEFT_MTL_REQUEST_REQUEST_H
 
+#include "mtl/compat/request_fields.h"
 #include "mtl/request/operation.h"
-
-#include "ompi/mca/coll/base/coll_tags.h"
-
-#define WEFT_MOST_ROUNDS_AT_ONCE 64
 
 struct weft_request {
     ompi_request_t base;
@@ -35,29 +32,13 @@ void weft_requests_close(void);
 struct weft_request *weft_request_create(ompi_communicator_t *communicator, bool is_receive,
                                          bool persistent);
 
-/* The user's half of freeing, and the mark of a request of ours. */
+/* The `req_free` of every request of Weft's, which is also how to recognise one. */
 int weft_request_free(ompi_request_t **handle);
+/* Drops one of its holders. The last returns it to the pool. */
 void weft_request_release(struct weft_request *request, bool threaded);
 
-/* The whole of MPI_Irecv when it needs no lock, stream or matching. False if nothing was done. */
+/* Does all of MPI_Irecv if that needs no lock, stream or matching. False if nothing was done. */
 bool weft_request_try_post(const struct weft_receive_call *call, ompi_request_t **handle);
-
-/* Whether the operation is a step of a nonblocking collective. */
-static inline bool weft_is_scheduled(int tag)
-{
-    return WEFT_UNLIKELY(tag <= MCA_COLL_BASE_TAG_NONBLOCKING_BASE);
-}
-
-/* libnbc recurses for each round that ends at once, and a large reduction has enough of them to
- * overflow the stack. So now and then one of its operations must wait for a progress call. */
-static inline bool weft_must_end_later(int tag)
-{
-    if (!weft_is_scheduled(tag)) {
-        return false;
-    }
-    weft_hint_bump(&weft.scheduled_operations);
-    return weft_hint_read(&weft.scheduled_operations) % WEFT_MOST_ROUNDS_AT_ONCE == 0;
-}
 
 /* Each makes the request active. It may complete before they return. */
 void weft_request_send(struct weft_request *request, const struct weft_send_call *call);
@@ -69,20 +50,5 @@ static inline struct weft_request *weft_request_of(ompi_request_t *base)
 {
     return WEFT_CONTAINER(base, struct weft_request, base);
 }
-
-/* Of any component's request. */
-static inline bool weft_is_complete(ompi_request_t *base)
-{
-    return __atomic_load_n(&base->req_complete, __ATOMIC_ACQUIRE) == REQUEST_COMPLETED;
-}
-
-/* The list that a collective starts may have gaps, and null requests. */
-static inline bool weft_is_startable(const ompi_request_t *base)
-{
-    return base != NULL && base->req_type == OMPI_REQUEST_PML;
-}
-
-/* persistent.c */
-int weft_persistent_start(size_t count, ompi_request_t **requests);
 
 #endif

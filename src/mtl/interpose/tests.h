@@ -1,0 +1,10 @@
+/* MPI_Test and its variants. */
+#ifndef WEFT_MTL_INTERPOSE_TESTS_H
+#define WEFT_MTL_INTERPOSE_TESTS_H
+
+#include "mtl/compat/series.h"
+
+/* The new entries go on using the ones that they replace. */
+void weft_tests_install(ompi_request_fns_t *functions);
+
+#endif
