@@ -29,6 +29,7 @@ include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/provider/Makefile.inc
 include test/accelerator/Makefile.inc
+include test/collective/Makefile.inc
 include test/bench/Makefile.inc
 endif
 

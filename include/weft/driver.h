@@ -76,6 +76,8 @@ struct weft_driver {
     _Atomic unsigned polls;    /* progress calls by the program's threads */
     _Atomic unsigned activity; /* changes whenever anything moves */
     _Atomic unsigned empty_polls;
+    atomic_bool
+        is_polling_others; /* from a wait, so that a poll which comes back is no new caller */
     struct weft_crowding crowding;
     struct weft_helper helper;
     struct weft_sleepers sleepers;

@@ -210,6 +210,10 @@ static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
 WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
                                                      enum weft_caller caller)
 {
+    if (caller == WEFT_CALLER_POLLING &&
+        atomic_load_explicit(&driver->is_polling_others, memory_order_relaxed)) {
+        caller = WEFT_CALLER_BLOCKED;
+    }
     bool worked =
         driver->locking ? progress_with_lock(driver, caller) : progress_alone(driver, caller);
     if (worked) {

@@ -165,7 +165,9 @@ static bool poll_others(struct wait *wait)
     unsigned activity = weft_driver_activity(driver);
     /* This comes back through weft_driver_poll, which must leave the yielding to us. */
     atomic_store_explicit(&driver->empty_polls, 0, memory_order_relaxed);
+    atomic_store_explicit(&driver->is_polling_others, true, memory_order_relaxed);
     driver->setup.progress_others();
+    atomic_store_explicit(&driver->is_polling_others, false, memory_order_relaxed);
     return activity != weft_driver_activity(driver) || wait->is_over(wait->argument);
 }
 

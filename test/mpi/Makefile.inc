@@ -54,6 +54,7 @@ test_mpi_weft_cases_SOURCES = \
     test/mpi/cases/huge.c \
     test/mpi/cases/progress.c \
     test/mpi/cases/waiting.c \
+    test/mpi/cases/awake.c \
     test/mpi/cases/overlap.c \
     test/mpi/cases/threads.c \
     test/mpi/cases/floods.c \

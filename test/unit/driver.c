@@ -242,6 +242,37 @@ START_TEST(the_helper_moves_data_for_a_rank_that_computes)
 }
 END_TEST
 
+/* Rank 1 has one thread and no network, so it takes the lock only while it has a backlog. */
+START_TEST(the_helper_comes_and_goes_with_a_backlog_on_one_host)
+{
+    enum {
+        BURST = 100
+    };
+    use_settings(WEFT_WAIT_ADAPTIVE);
+    rank_settings.cross_process_copy = false;
+    ranks_start(false, false);
+    ck_assert(!ranks[1].driver.helper.running);
+    for (uint32_t round = 0; round < 20; round++) {
+        struct request sends[BURST] = {0};
+        size_t words = round % 2 == 0 ? WEFT_KIB : 4 * WEFT_KIB;
+        for (int index = 0; index < BURST; index++) {
+            request_send(&sends[index], &ranks[1], 0, 0, round, words, false);
+        }
+        ck_assert(ranks[1].driver.locking);
+        for (int index = 0; index < BURST; index++) {
+            struct request receive = {0};
+            request_receive(&receive, &ranks[0], 1, 0, words);
+            ck_assert_uint_eq(request_finish(&receive), round);
+        }
+        for (int index = 0; index < BURST; index++) {
+            request_finish(&sends[index]);
+        }
+        ck_assert(!ranks[1].driver.locking);
+    }
+    ranks_stop();
+}
+END_TEST
+
 /* Threads on their way to sleep can keep the lock contended without end, as it seems to be here. */
 START_TEST(callbacks_run_while_the_lock_is_always_contended)
 {
@@ -319,6 +350,7 @@ UNIT_SUITE("driver", a_lone_thread_sleeps_through_no_packet, threads_exchange_me
            claims_cancels_and_receives_take_each_message_once,
            sleepers_are_woken_by_a_self_send_a_cancel_or_the_peer,
            the_helper_moves_data_for_a_rank_that_computes,
+           the_helper_comes_and_goes_with_a_backlog_on_one_host,
            callbacks_run_while_the_lock_is_always_contended,
            callbacks_run_outside_the_lock_and_within_the_event_count,
            long_yields_are_shunned_only_if_they_kept_something_waiting)

@@ -103,6 +103,15 @@ START_TEST(one_host_needs_one_path)
 }
 END_TEST
 
+START_TEST(hosts_cloned_from_one_snapshot_are_paired_as_two)
+{
+    route_source = "10.0.0.1";
+    here = card_of(1, "docker0=172.17.0.1/16,a=10.0.0.1/24,b=10.1.0.1/24");
+    there = card_of(1, "docker0=172.17.0.1/16,a=10.0.0.2/24,b=10.1.0.2/24");
+    ck_assert_str_eq(pairs_from(true), "1-1 2-2");
+}
+END_TEST
+
 START_TEST(different_providers_are_named_with_the_one_to_ask_for)
 {
     here = card_of(1, "a=10.0.0.1/24");
@@ -117,4 +126,5 @@ END_TEST
 
 UNIT_SUITE("ofi_pairing", subnets_pair_alike_at_both_ends, an_address_on_both_hosts_is_never_used,
            a_route_is_used_alone_or_kept_as_a_spare, one_host_needs_one_path,
+           hosts_cloned_from_one_snapshot_are_paired_as_two,
            different_providers_are_named_with_the_one_to_ask_for)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -411,6 +412,70 @@ START_TEST(a_first_packet_that_finds_the_inbox_full_is_not_forgotten)
 }
 END_TEST
 
+/* Space is given back for the first writer's packets before the second has been heard of. */
+START_TEST(a_writer_behind_others_in_a_full_inbox_is_woken)
+{
+    open_party(0);
+    struct party *first = open_party(1);
+    struct party *second = open_party(2);
+    while (weft_segment_take_ring(weft_shm_of(reader->lane)->segment) >= 0) {
+    }
+    send_many(first, WEFT_QUEUE_SLOTS / 4);
+    while (send_next(second, 0)) {
+    }
+    struct weft_sleep sleep = get_ready_to_sleep(second, true);
+    poll_until_quiet(reader);
+    ck_assert(is_woken(sleep));
+}
+END_TEST
+
+START_TEST(a_ring_that_cannot_be_announced_takes_no_baton)
+{
+    open_party(0);
+    struct party *filler = open_party(2);
+    struct party *sender = open_party(1);
+    struct weft_segment *segment = weft_shm_of(reader->lane)->segment;
+    send_many(sender, 7);
+    atomic_store(&segment->rings_taken, UINT32_MAX >> 1);
+    /* With its greeting, it leaves one slot for the packet after which the sender asks. */
+    for (int count = 0; count < WEFT_QUEUE_SLOTS - 10; count++) {
+        ck_assert(filler->lane->operations.send(link_to(filler, 0), (struct weft_header){0}, NULL,
+                                                0, WEFT_SEND_NOW));
+    }
+    atomic_store(&segment->rings_taken, 0);
+    send_many(sender, 1);
+    ck_assert(!is_on_a_ring(sender));
+    ck_assert_uint_eq(atomic_load(&segment->rings_taken), 0);
+    ck_assert_uint_eq(atomic_load(&segment->batons_taken), 0);
+}
+END_TEST
+
+static void send_and_stop(struct party *party)
+{
+    send_many(party, 1);
+    raise(SIGSTOP);
+    while (party->all_received == 0) {
+        poll_once(party);
+    }
+}
+
+START_TEST(a_poll_reads_from_a_stopped_stranger_and_can_answer_once_it_runs)
+{
+    pid_t child = fork_party(1, send_and_stop);
+    open_party(0)->lane->caller = WEFT_CALLER_POLLING;
+    ck_assert_int_eq(waitpid(child, NULL, WUNTRACED), child);
+    for (int turn = 0; turn < 3; turn++, clock_skew += WEFT_SECOND) {
+        poll_until_quiet(reader);
+    }
+    ck_assert_uint_eq(reader->received[1], 1);
+    ck_assert(!reader->lane->operations.has_left(reader->links[1]));
+    ck_assert(reader->lane->operations.reserve(reader->links[1], 0) == NULL);
+    kill(child, SIGCONT);
+    ck_assert(send_next(reader, 1));
+    join(child);
+}
+END_TEST
+
 START_TEST(a_packet_rings_the_doorbell_of_a_sleeper_only)
 {
     open_party(0);
@@ -589,6 +654,23 @@ START_TEST(memory_that_cannot_be_copied_fails_that_fetch_alone)
         ck_assert_int_eq(await_transfer(reader),
                          readable ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED);
     }
+    free(wanted.base);
+}
+END_TEST
+
+/* As after a failure, when the program gets its buffers back and may reuse them. */
+START_TEST(an_offer_of_a_closed_lane_is_not_taken_for_data)
+{
+    open_party(0);
+    struct party *sender = open_party(1);
+    struct weft_transfer offered = {test_allocate(WEFT_MIB), WEFT_MIB, 1, NULL};
+    struct weft_transfer wanted = {test_allocate(WEFT_MIB), WEFT_MIB, 2, NULL};
+    struct weft_ticket ticket;
+    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &ticket));
+    ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &wanted, ticket));
+    close_party(sender);
+    ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_BROKEN);
+    free(offered.base);
     free(wanted.base);
 }
 END_TEST
@@ -777,6 +859,10 @@ END_TEST
 UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            a_full_queue_refuses_and_its_reader_wakes_the_writer,
            a_first_packet_that_finds_the_inbox_full_is_not_forgotten,
+           a_writer_behind_others_in_a_full_inbox_is_woken,
+           a_ring_that_cannot_be_announced_takes_no_baton,
+           a_poll_reads_from_a_stopped_stranger_and_can_answer_once_it_runs,
+           an_offer_of_a_closed_lane_is_not_taken_for_data,
            order_holds_among_parties_that_all_talk_and_pause,
            a_baton_waits_for_the_ring_that_it_belongs_to,
            a_packet_rings_the_doorbell_of_a_sleeper_only, every_sender_gets_a_turn_while_all_flood,

@@ -28,6 +28,12 @@ stays_awake_beside_openshmem() {
 }
 check openshmem stays_awake_beside_openshmem
 
+with_pretended_ucc() {
+    COMPONENT_PATH=$BUILD/test/collective:$COMPONENT_PATH run_cases shm "$@"
+}
+check ucc_enabled with_pretended_ucc coll_ucc_enable=1 awake
+check ucc_disabled with_pretended_ucc 'waiting.every_blocking*'
+
 check short_tests_shm run_cases shm 'huge.tests*'
 check short_tests_two_hosts --hosts 2 run_cases two_hosts 'huge.tests*'
 check stopped_sender run_cases shm 'stopped.*stopped_sender'
