@@ -11,6 +11,7 @@ test_bench_weft_bench_SOURCES = \
     test/bench/program/collectives.c \
     test/bench/program/counters.c \
     test/bench/program/crossing.c \
+    test/bench/program/datatypes.c \
     test/bench/program/depth.c \
     test/bench/program/main.c \
     test/bench/program/one_sided.c \

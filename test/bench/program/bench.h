@@ -40,6 +40,7 @@ struct trial {
 
     MPI_Request *requests;
     MPI_Datatype datatype;
+    int count; /* of `datatype` in a message */
     MPI_Win window;
 };
 
@@ -59,6 +60,7 @@ struct bench_case {
 /* Each list ends with an entry that has no name. */
 extern const struct bench_case pingpong_cases[];
 extern const struct bench_case stream_cases[];
+extern const struct bench_case datatype_cases[];
 extern const struct bench_case depth_cases[];
 extern const struct bench_case collective_cases[];
 extern const struct bench_case one_sided_cases[];

@@ -27,8 +27,8 @@ void bench_fail(const char *problem, const char *subject)
 const struct bench_case *bench_find_case(const char *name)
 {
     static const struct bench_case *const lists[] = {
-        pingpong_cases,  stream_cases,  depth_cases,  collective_cases,
-        one_sided_cases, waiting_cases, thread_cases, startup_cases,
+        pingpong_cases,  stream_cases,  datatype_cases, depth_cases,   collective_cases,
+        one_sided_cases, waiting_cases, thread_cases,   startup_cases,
     };
 
     for (size_t list = 0; list < sizeof(lists) / sizeof(lists[0]); list++) {

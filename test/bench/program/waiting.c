@@ -6,6 +6,8 @@
 
 #define COMPUTE_SECONDS 0.4
 #define BURST_MESSAGES 40
+#define LATE_BYTES 8
+#define FEWEST_LATE_TRIPS 3
 #define MOST_WAITS 101
 
 static double processor_seconds(void)
@@ -21,6 +23,21 @@ static int compare_doubles(const void *left, const void *right)
     double difference = *(const double *)left - *(const double *)right;
 
     return (difference > 0) - (difference < 0);
+}
+
+static double median(double *values, size_t count)
+{
+    qsort(values, count, sizeof(values[0]), compare_doubles);
+    return values[count / 2];
+}
+
+/* How many waits of this length fill a sample: an odd number, up to MOST_WAITS. */
+static size_t waits_in_sample(const struct trial *trial, double delay)
+{
+    if (delay * MOST_WAITS > trial->sample_seconds) {
+        return (size_t)(trial->sample_seconds / delay) | 1;
+    }
+    return MOST_WAITS;
 }
 
 /* Rank 1 answers each request after the delay. Returns, on rank 0, how late the answer was seen. */
@@ -48,11 +65,8 @@ static void measure_blocked(struct trial *trial)
 {
     double delay = (double)trial->size / MICROSECONDS;
     double wake_ups[MOST_WAITS];
-    size_t waits = MOST_WAITS;
+    size_t waits = waits_in_sample(trial, delay);
 
-    if (delay * MOST_WAITS > trial->sample_seconds) {
-        waits = (size_t)(trial->sample_seconds / delay) | 1;
-    }
     wait_once(trial, 0);
     for (int sample = 0; sample < trial->samples; sample++) {
         double crossing_before = crossing_measure(trial->rank);
@@ -63,11 +77,56 @@ static void measure_blocked(struct trial *trial)
             wake_ups[wait] = wait_once(trial, delay);
         }
         double share = (processor_seconds() - start_used) / (timing_now() - start);
-        qsort(wake_ups, waits, sizeof(wake_ups[0]), compare_doubles);
         report_value(trial, "cpu", 100 * share);
-        report_sample(trial, "wake-up", wake_ups[waits / 2] * MICROSECONDS, crossing_before,
+        report_sample(trial, "wake-up", median(wake_ups, waits) * MICROSECONDS, crossing_before,
                       crossing_measure(trial->rank));
     }
+}
+
+/* Rank 0 computes while rank 1 waits. Returns, on rank 0, the time of the round trip after that. */
+static double late_round_trip(struct trial *trial, double delay)
+{
+    buffers_fill(trial);
+    if (trial->rank == 0) {
+        timing_compute_until(timing_now() + delay);
+    }
+    double start = timing_now();
+    if (trial->rank == 0) {
+        MPI_Send(trial->send, LATE_BYTES, MPI_BYTE, 1, trial->tag, MPI_COMM_WORLD);
+    }
+    MPI_Recv(trial->receive, LATE_BYTES, MPI_BYTE, trial->peer, trial->tag, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    if (trial->rank == 1) {
+        MPI_Send(trial->send, LATE_BYTES, MPI_BYTE, 0, trial->tag, MPI_COMM_WORLD);
+    }
+    double seconds = timing_now() - start;
+    buffers_expect_from_peer(trial);
+    return seconds;
+}
+
+/* The size is the length of the wait in microseconds. */
+static void measure_late(struct trial *trial)
+{
+    double delay = (double)trial->size / MICROSECONDS;
+    double times[MOST_WAITS];
+    size_t trips = waits_in_sample(trial, delay);
+
+    if (trips < FEWEST_LATE_TRIPS) {
+        trips = FEWEST_LATE_TRIPS;
+    }
+    buffers_allocate(trial, 1, LATE_BYTES);
+    late_round_trip(trial, 0);
+    for (int sample = 0; sample < trial->samples; sample++) {
+        double crossing_before = crossing_measure(trial->rank);
+
+        for (size_t trip = 0; trip < trips; trip++) {
+            times[trip] = late_round_trip(trial, delay);
+        }
+        double crossing_after = crossing_measure(trial->rank);
+        report_sample(trial, "time", median(times, trips) * MICROSECONDS, crossing_before,
+                      crossing_after);
+    }
+    buffers_free(trial);
 }
 
 /* The variant is the number of messages that rank 1 starts before it computes. */
@@ -129,6 +188,7 @@ static void measure_receive_overlap(struct trial *trial)
 
 const struct bench_case waiting_cases[] = {
     {.name = "blocked", .measure = measure_blocked},
+    {.name = "late", .measure = measure_late},
     {.name = "overlap-burst", .measure = measure_send_overlap, .variant = BURST_MESSAGES},
     {.name = "overlap-send", .measure = measure_send_overlap, .variant = 1},
     {.name = "overlap-first-burst",

@@ -1,6 +1,6 @@
 """The benchmark's driver. docs/benchmark.md is the manual, and cli.py the entry point.
 
-    What to run    options, suites, targets, peers, plan
+    What to run    options, suites, targets, families, peers, plan
     Running it     runner, launch, osu, progress, demo
     The report     analysis, tables, plots, svg
     Shared by all  model, units

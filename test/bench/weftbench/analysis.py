@@ -90,12 +90,10 @@ class RowResult(NamedTuple):
     incomplete: bool
 
 
-def judge_row(comparisons: Comparisons, row: Row, hosts: int, where: str,
-              weft: str = "weft") -> RowResult | None:
+def judge_keys(comparisons: Comparisons, keys: Iterable[Key], weft: str) -> RowResult | None:
     speed_ups = []
     incomplete = False
-    for point in row.points:
-        key = Key("table", Setup(hosts), point, "time", where)
+    for key in keys:
         comparison = comparisons.get(key, Comparison())
         speed_up = comparison.speed_up(weft)
         incomplete |= speed_up is None or comparison.incomplete
@@ -107,16 +105,33 @@ def judge_row(comparisons: Comparisons, row: Row, hosts: int, where: str,
                      incomplete)
 
 
-def judge_rows(comparisons: Comparisons, rows: list[Row], hosts: int, where: str,
-               weft: str = "weft") -> RowResult | None:
+def judge_row(comparisons: Comparisons, row: Row, hosts: int, where: str,
+              weft: str = "weft") -> RowResult | None:
+    keys = (Key("table", Setup(hosts), point, "time", where) for point in row.points)
+    return judge_keys(comparisons, keys, weft)
+
+
+def judge_family(comparisons: Comparisons, family: str, hosts: int, where: str,
+                 weft: str = "weft") -> RowResult | None:
+    """Covers every size that was measured, so that runs with different seeds can be pooled."""
+    keys = {key._replace(placement=where) for key in comparisons
+            if (key.suite, key.setup, key.point.case) == ("applications", Setup(hosts), family)}
+    return judge_keys(comparisons, keys, weft)
+
+
+def mean_of(judged: list[RowResult | None]) -> RowResult | None:
     """The geometric mean, in which each row counts once however many points it has."""
-    judged = [judge_row(comparisons, row, hosts, where, weft) for row in rows]
     found = [result for result in judged if result is not None]
     if not found:
         return None
     mean = statistics.geometric_mean(result.mean for result in found)
-    incomplete = len(found) < len(rows) or any(result.incomplete for result in found)
+    incomplete = len(found) < len(judged) or any(result.incomplete for result in found)
     return RowResult(Figure(mean), mean, incomplete)
+
+
+def judge_rows(comparisons: Comparisons, rows: list[Row], hosts: int, where: str,
+               weft: str = "weft") -> RowResult | None:
+    return mean_of([judge_row(comparisons, row, hosts, where, weft) for row in rows])
 
 
 def growth(comparisons: Comparisons, key: Key, size: int, peer: str) -> Figure | None:

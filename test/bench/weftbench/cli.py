@@ -46,7 +46,8 @@ def choose_jobs(options: Namespace) -> list[Job]:
     jobs = Selection(
         suites=options.suites or (("table",) if options.quick else ()), cases=options.cases,
         sizes=options.sizes, depths=options.depths, hosts=options.hosts, ranks=options.ranks,
-        rounds=options.rounds or (1 if options.quick else None), samples=options.samples).jobs()
+        rounds=options.rounds or (1 if options.quick else None), samples=options.samples,
+        seed=options.seed).jobs()
     osu_jobs = [job for job in jobs if job.suite == "osu"]
     if options.osu is not None:
         for job in osu_jobs:

@@ -21,6 +21,16 @@ METRIC_UNITS = {
     "proportional": "MiB",
 }
 
+# The cases whose size is neither bytes nor a depth, and how it is written.
+SIZE_FORMATS = {
+    "barrier": "",
+    "blocked": "{:,} µs",
+    "late": "{:,} µs",
+    "rows": "{0} × {0}",
+    "points": "{0} × {0}",
+    "gathered": "{:,} blocks",
+    "records": "{:,}",
+}
 
 # No MPI, and so no rival: bare libfabric, the least that Weft could cost between hosts.
 FLOOR = "libfabric"
@@ -63,14 +73,12 @@ class Point(NamedTuple):
 
     @property
     def sized_in_bytes(self) -> bool:
-        return not self.is_depth and self.case not in ("blocked", "barrier")
+        return not self.is_depth and self.case not in SIZE_FORMATS
 
     def __str__(self) -> str:
         if self.sized_in_bytes:
             return f"{self.case} {format_size(self.size)}"
-        if self.case == "barrier":
-            return self.case
-        return f"{self.case} {self.size:,}" + ("" if self.is_depth else " µs")
+        return f"{self.case} {SIZE_FORMATS.get(self.case, '{:,}').format(self.size)}".strip()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from .families import DEFAULT_SEED
 from .peers import RIVALS
 from .suites import CASES, SUITES
 from .units import parse_size
@@ -57,6 +58,8 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         help="replace the cases' sizes: 8,1k,4k+1,64m")
     add("--depths", type=list_of(number(1, DEEPEST)), default=(),
         help="replace the depth cases' depths")
+    add("--seed", type=number(0, 1 << 30), default=DEFAULT_SEED,
+        help=f"draws the sizes of the applications suite (default {DEFAULT_SEED})")
     add("--hosts", type=list_of(number(1, 2)), default=(), help="1, 2 or 1,2")
     add("--ranks", type=list_of(number(2, 64)), default=(), help="only jobs of these many ranks")
     add("--peers", type=list_of(one_of(["weft", *RIVALS])), help=", ".join(["weft", *RIVALS]))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from .families import DEFAULT_SEED, draw_points
 from .model import FLOOR, BenchError, Job, Point, Setup
 from .osu import OSU_PROGRAMS
 from .targets import ROWS, SCALING_DEPTHS, points
@@ -11,6 +12,8 @@ HOSTS = (1, 2)
 DEBIAN_PEERS = ("stock", "ob1", "ucx")
 # Those that win most cases, for jobs where a launch is too dear to spend on all.
 STRONG_PEERS = ("ob1", "ucx", "ucx5")
+# On one host the stock MTL uses TCP and is never the best.
+ONE_HOST_PEERS = (*STRONG_PEERS, "ob1-5", "mpich")
 OTHER_WAIT_MODES = ("wait_mode=spin", "wait_mode=block")
 
 
@@ -31,8 +34,7 @@ def sweep_sizes(largest: int) -> list[int]:
 def sweep_jobs() -> list[Job]:
     every = (points("latency", *sweep_sizes(64 * MIB)) + points("stream", *sweep_sizes(64 * MIB))
              + points("used", *(size for size in sweep_sizes(4 * MIB) if size >= KIB)))
-    # On one host the stock MTL uses TCP and is never the best.
-    return [Job("sweep", Setup(1), every, rounds=1, peers=(*STRONG_PEERS, "ob1-5", "mpich")),
+    return [Job("sweep", Setup(1), every, rounds=1, peers=ONE_HOST_PEERS),
             Job("sweep", Setup(2), every, rounds=1)]
 
 
@@ -60,6 +62,12 @@ def collective_jobs() -> list[Job]:
              + points("many-to-one", 8, 16 * KIB))
     return [Job("collectives", Setup(hosts, ranks), every, rounds=1, peers=STRONG_PEERS)
             for hosts in HOSTS for ranks in (2, 4, 8)]
+
+
+def application_jobs(seed: int) -> list[Job]:
+    every = draw_points(seed)
+    return [Job("applications", Setup(1), every, rounds=3, peers=ONE_HOST_PEERS),
+            Job("applications", Setup(2), every, rounds=3)]
 
 
 def rail_jobs() -> list[Job]:
@@ -122,6 +130,7 @@ SUITES = {
     "calls": call_jobs(),
     "depth": depth_jobs(),
     "collectives": collective_jobs(),
+    "applications": application_jobs(DEFAULT_SEED),
     "rails": rail_jobs(),
     "waiting": waiting_jobs(),
     "overlap": overlap_jobs(),
@@ -150,11 +159,13 @@ class Selection:
     ranks: tuple[int, ...] = ()
     rounds: int | None = None
     samples: int | None = None
+    seed: int = DEFAULT_SEED
 
     def jobs(self) -> list[Job]:
+        suites = {**SUITES, "applications": application_jobs(self.seed)}
         chosen = [replace(job, points=self._points(job), rounds=self.rounds or job.rounds,
                           samples=self.samples or job.samples)
-                  for suite in self._suites() for job in SUITES[suite]
+                  for suite in self._suites() for job in suites[suite]
                   if job.setup.hosts in (self.hosts or HOSTS)
                   and job.setup.ranks in (self.ranks or [job.setup.ranks])]
         chosen = [job for job in chosen if job.points]

@@ -3,7 +3,8 @@
 import statistics
 
 from .analysis import (FAR, NEAR, Comparison, Comparisons, Figure, Key, RowResult, compare, growth,
-                       judge_row, judge_rows, placement)
+                       judge_family, judge_row, judge_rows, mean_of, placement)
+from .families import FAMILIES
 from .model import FLOOR, METRIC_UNITS, Results, Setup, is_weft
 from .targets import CLIFF_FACTOR, MEAN_MUST, ROWS, SCALING_DEPTHS, SCALING_LIMIT, Target
 from .units import bits_per_second, format_figure
@@ -64,6 +65,18 @@ def target_table(comparisons: Comparisons, hosts: int, wefts: list[str]) -> str:
                  for title, must, chosen, mean_target in means]
     titles = [f"{weft}, {where}" if len(wefts) > 1 else where for weft, where in columns]
     return markdown_table(["Case", "must / goal", *titles], rows)
+
+
+def family_table(comparisons: Comparisons, hosts: int, wefts: list[str]) -> str:
+    columns = [(weft, where) for weft in wefts for where in (NEAR, FAR)]
+    judged = {family: [judge_family(comparisons, family, hosts, where, weft)
+                       for weft, where in columns] for family in FAMILIES}
+    if all(map(any, judged.values())):
+        judged["geometric mean"] = [mean_of(list(column)) for column in zip(*judged.values())]
+    rows = [[title, *(show(Figure(each.mean), each.incomplete) if each else "" for each in results)]
+            for title, results in judged.items() if any(results)]
+    titles = [f"{weft}, {where}" if len(wefts) > 1 else where for weft, where in columns]
+    return markdown_table(["Family", *titles], rows)
 
 
 def share_of_rails(key: Key, comparison: Comparison) -> str:
@@ -134,6 +147,9 @@ def figures_report(results: Results) -> str:
     for hosts in (1, 2):
         parts += section(f"Speed-up over the best peer on {Setup(hosts)}: each row's worst point",
                          target_table(comparisons, hosts, wefts))
+    for hosts in (1, 2):
+        parts += section(f"Speed-up on application traffic on {Setup(hosts)}: each family's mean",
+                         family_table(comparisons, hosts, wefts))
     parts += section("Notes", "\n".join(f"- {note}" for note in results.notes))
     return "\n\n".join(parts)
 
