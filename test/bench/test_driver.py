@@ -11,6 +11,7 @@ sys.dont_write_bytecode = True
 
 from weftbench import analysis, osu, plan, plots, tables, units  # noqa: E402
 from weftbench.analysis import FAR, NEAR, UNKNOWN, Figure, Key  # noqa: E402
+from weftbench.families import DEFAULT_SEED, FAMILIES, draw_points  # noqa: E402
 from weftbench.model import FLOOR, BenchError, Job, Point, Results, Sample, Setup  # noqa: E402
 from weftbench.peers import Peer  # noqa: E402
 from weftbench.suites import Selection, sweep_sizes  # noqa: E402
@@ -31,6 +32,16 @@ def comparison(samples, where=NEAR):
 def whole_table(speed_up_of_row):
     return [sample(peer, value, point=point) for row in ROWS for point in row.points
             for peer, value in (("weft", 1), ("ob1", speed_up_of_row(row)))]
+
+
+def applications(speed_up_at, seed=DEFAULT_SEED, where=NEAR, weft="weft"):
+    return [Sample("applications", Setup(1), point, peer, "time", value, crossing=CROSSINGS[where])
+            for point in draw_points(seed)
+            for peer, value in ((weft, 12 / speed_up_at(point)), ("ob1", 12))]
+
+
+def family_table(samples, wefts=("weft",)):
+    return tables.family_table(analysis.compare(samples), 1, list(wefts))
 
 
 class Sizes(unittest.TestCase):
@@ -111,6 +122,57 @@ class SpeedUps(unittest.TestCase):
         self.assertTrue(osu.passed_validation(["# Size  Validation", "8  0.2  Pass"]))
         for lines in ([], ["8  0.2"], ["8  0.2  Pass", "16  0.2  Fail"]):
             self.assertFalse(osu.passed_validation(lines))
+
+
+class Applications(unittest.TestCase):
+    def test_a_seed_gives_the_same_sizes_on_one_host_and_two_and_another_seed_others(self):
+        def drawn(**seed):
+            return [job.points for job in Selection(suites=("applications",), **seed).jobs()]
+
+        self.assertEqual(drawn(), [draw_points(DEFAULT_SEED)] * 2)
+        self.assertEqual(drawn(seed=7), [draw_points(7)] * 2)
+        self.assertNotEqual(drawn(seed=7), drawn())
+
+    def test_every_seed_spans_each_familys_range(self):
+        for seed in range(100):
+            for family, (least, greatest) in FAMILIES.items():
+                low, middle, high = (size for case, size in draw_points(seed) if case == family)
+                third = (greatest / least) ** (1 / 3)
+                ladder = [least, low, round(least * third), middle, round(greatest / third), high,
+                          greatest]
+                self.assertEqual(ladder, sorted(ladder))
+
+    def test_sizes_replace_only_those_in_bytes(self):
+        job, = Selection(cases=("cold", "points"), sizes=(units.MIB,), hosts=(1,)).jobs()
+        edges = [point for point in draw_points(DEFAULT_SEED) if point.case == "points"]
+        self.assertEqual(job.points, (("cold", units.MIB), *edges))
+
+    def test_a_size_is_written_in_its_cases_unit(self):
+        written = [str(Point(case, 1024)) for case in ("cold", "late", "rows", "barrier")]
+        self.assertEqual(written, ["cold 1 KiB", "late 1,024 µs", "rows 1024 × 1024", "barrier"])
+
+    def test_a_family_has_the_mean_of_its_points_and_the_families_weigh_the_same(self):
+        first = draw_points(DEFAULT_SEED)[0]
+        table = family_table(applications(lambda point: 8 ** 10 if point == first else 1))
+        self.assertRegex(table, r"cold +\| +1,024 \|")
+        self.assertRegex(table, r"geometric mean +\| +2\.00 \|")
+
+    def test_runs_with_different_seeds_pool(self):
+        table = family_table(applications(lambda _: 1) + applications(lambda _: 4, seed=7))
+        self.assertRegex(table, r"cold +\| +2\.00 \|")
+
+    def test_each_variant_has_a_column(self):
+        samples = applications(lambda _: 2) + applications(lambda _: 3, weft="weft other")
+        self.assertRegex(family_table(samples, ("weft", "weft other")),
+                         r"geometric mean +\| +2\.00 \| +3\.00 \|")
+
+    def test_a_point_that_missed_a_placement_marks_its_family_and_the_mean(self):
+        table = family_table(applications(lambda _: 2) + applications(lambda _: 3, where=FAR)[2:])
+        for title, far in (("cold", r"3\.00\?"), ("late", r"3\.00"), ("mean", r"3\.00\?")):
+            self.assertRegex(table, rf"{title} +\| +2\.00 \| +{far} \|")
+
+    def test_some_of_the_families_have_no_overall_mean(self):
+        self.assertNotIn("mean", family_table(applications(lambda _: 2)[:6]))
 
 
 class Filters(unittest.TestCase):
