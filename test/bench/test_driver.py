@@ -1,21 +1,24 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
+# The system's Python, which has the system's matplotlib; the one on PATH may not.
 """Tests the benchmark driver's arithmetic, filters and reports on made-up samples."""
 
+import subprocess
 import sys
 import tempfile
 import unittest
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 sys.dont_write_bytecode = True
 
-from weftbench import analysis, osu, plan, plots, tables, units  # noqa: E402
+from weftbench import analysis, cli, osu, plan, tables, units  # noqa: E402
 from weftbench.analysis import FAR, NEAR, UNKNOWN, Figure, Key  # noqa: E402
 from weftbench.families import DEFAULT_SEED, FAMILIES, draw_points  # noqa: E402
+from weftbench.headline import ROWS  # noqa: E402
 from weftbench.model import FLOOR, BenchError, Job, Point, Results, Sample, Setup  # noqa: E402
 from weftbench.peers import Peer  # noqa: E402
 from weftbench.suites import Selection, sweep_sizes  # noqa: E402
-from weftbench.targets import ROWS  # noqa: E402
 
 LATENCY = Point("latency", 8)
 CROSSINGS = {NEAR: (50, 55), FAR: (210, 190), "moved": (50, 200)}
@@ -40,8 +43,17 @@ def applications(speed_up_at, seed=DEFAULT_SEED, where=NEAR, weft="weft"):
             for peer, value in ((weft, 12 / speed_up_at(point)), ("ob1", 12))]
 
 
+def plottable_results():
+    variant = "weft <&> $1.2345$"
+    sweep = [sample(peer, 1 + size, point=Point("stream", size)) for size in sweep_sizes(4096)
+             for peer in (variant, "ob1")]
+    return Results(peers={"weft": "", variant: "", "ob1": ""},
+                   samples=whole_table(lambda row: 2) + applications(lambda _: 3) + sweep)
+
+
 def family_table(samples, wefts=("weft",)):
-    return tables.family_table(analysis.compare(samples), 1, list(wefts))
+    comparisons = analysis.compare(samples)
+    return tables.summary_table(analysis.summarise_families, comparisons, 1, list(wefts))
 
 
 class Sizes(unittest.TestCase):
@@ -106,12 +118,12 @@ class SpeedUps(unittest.TestCase):
 
     def test_depth_cannot_hide_the_other_rows(self):
         samples = whole_table(lambda row: 2 ** 7 if row.is_depth else 1)
-        table = tables.target_table(analysis.compare(samples), 1, ["weft"])
-        self.assertRegex(table, r"geometric mean +\| +2 \| +2\.00")  # 2 rows of 14.
-        self.assertRegex(table, r"without depth +\| +\| +1\.00 \|")
-        self.assertRegex(table, r"latency, 8 B .* 1\.00 MISS")
-        self.assertRegex(table, r"stream, 1 KiB .* 1\.00 must")
-        self.assertRegex(table, r"exact .* 128 goal")
+        table = tables.summary_table(analysis.summarise_table, analysis.compare(samples), 1,
+                                     ["weft"])
+        self.assertRegex(table, r"geometric mean +\| +2\.00 \|")  # 2 rows of 14.
+        self.assertRegex(table, r"without depth +\| +1\.00 \|")
+        self.assertRegex(table, r"latency, 8 B +\| +1\.00 \|")
+        self.assertRegex(table, r"exact +\| +128 \|")
 
     def test_osu_bandwidth_becomes_time_per_message(self):
         self.assertEqual(osu.parse_osu_times("osu_bw", ["# Size MB/s", "", "1024  512.00"]),
@@ -223,18 +235,47 @@ class Reports(unittest.TestCase):
         self.assertEqual(pooled, Results(samples=[sample("weft", 1), sample("weft", 2)],
                                          weft_messages={"shm": 3}, weft_failed=True))
 
-    def test_results_survive_json_and_plots_are_well_formed(self):
-        sweep = [sample(peer, 1 + size, point=Point("stream", size)) for size in sweep_sizes(4096)
-                 for peer in ("weft <&>", "ob1")]
-        results = Results(peers={"weft": "", "weft <&>": "", "ob1": ""},
-                          samples=whole_table(lambda row: 2) + sweep)
+    def test_results_survive_json(self):
+        results = plottable_results()
         with tempfile.TemporaryDirectory() as directory:
             results.save(Path(directory, "results.json"))
             self.assertEqual(Results.load(Path(directory, "results.json")), results)
-        drawn = plots.draw_plots(results)
-        self.assertEqual(list(drawn), ["speed-up-one-host.svg", "table-stream-one-host-near.svg"])
-        self.assertIn("<&>", ElementTree.fromstring(drawn["table-stream-one-host-near.svg"])
-                      .itertext())
+
+    def test_tables_are_written_without_matplotlib(self):
+        with tempfile.TemporaryDirectory() as directory:
+            saved = Path(directory, "results.json")
+            plottable_results().save(saved)
+            bench = Path(__file__).with_name("bench")
+            # -S hides every installed package.
+            done = subprocess.run([sys.executable, "-E", "-S", bench, "--report", saved,
+                                   "--output", directory], capture_output=True, text=True)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertIn("no matplotlib", done.stderr)
+            self.assertIn("application traffic", saved.with_suffix(".md").read_text("utf-8"))
+
+
+@unittest.skipUnless(find_spec("matplotlib"), "needs matplotlib")
+class Plots(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.drawn = cli.plots_if_possible(plottable_results())
+
+    def texts(self, name):
+        return set(ElementTree.fromstring(self.drawn[name]).itertext())
+
+    def test_only_what_was_measured_is_drawn(self):
+        self.assertEqual(list(self.drawn),
+                         ["speed-up-one-host.svg", "table-stream-one-host-near.svg"])
+
+    def test_the_speed_up_plot_has_every_row_and_family(self):
+        self.assertLessEqual({*(row.title for row in ROWS), *FAMILIES, "geometric mean", "3.00"},
+                             self.texts("speed-up-one-host.svg"))
+
+    def test_a_variants_name_is_written_as_it_is(self):
+        self.assertIn("<&> $1.2345$", self.texts("table-stream-one-host-near.svg"))
+
+    def test_the_same_results_give_the_same_files(self):
+        self.assertEqual(cli.plots_if_possible(plottable_results()), self.drawn)
 
 
 if __name__ == "__main__":

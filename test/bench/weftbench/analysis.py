@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .families import FAMILIES
+from .headline import ROWS, ROWS_WITHOUT_DEPTH, Row
 from .model import FLOOR, Point, Sample, Setup, is_weft
-from .targets import Row
 
 # A cache line crosses in about 50 ns within a shared cache, and in 170 ns or more otherwise.
 NEAR_NANOSECONDS = 110
 NEAR, FAR, UNKNOWN = "near", "far", ""
+MEAN, MEAN_WITHOUT_DEPTH = "geometric mean", "geometric mean without depth"
 
 
 def placement(crossing: tuple[float, float]) -> str | None:
@@ -85,7 +87,7 @@ def compare(samples: Iterable[Sample]) -> Comparisons:
 
 
 class RowResult(NamedTuple):
-    worst: Figure  # A must has to hold at every point of its row.
+    worst: Figure
     mean: float
     incomplete: bool
 
@@ -119,19 +121,53 @@ def judge_family(comparisons: Comparisons, family: str, hosts: int, where: str,
     return judge_keys(comparisons, keys, weft)
 
 
-def mean_of(judged: list[RowResult | None]) -> RowResult | None:
+class Score(NamedTuple):
+    speed_up: Figure
+    incomplete: bool
+
+
+# A suite's speed-ups in one placement, by the title of a row or mean.
+Summary = dict[str, Score]
+
+
+def mean_score(judged: list[RowResult | None]) -> Score:
     """The geometric mean, in which each row counts once however many points it has."""
     found = [result for result in judged if result is not None]
-    if not found:
-        return None
-    mean = statistics.geometric_mean(result.mean for result in found)
-    incomplete = len(found) < len(judged) or any(result.incomplete for result in found)
-    return RowResult(Figure(mean), mean, incomplete)
+    return Score(Figure(statistics.geometric_mean(result.mean for result in found)),
+                 len(found) < len(judged) or any(result.incomplete for result in found))
 
 
-def judge_rows(comparisons: Comparisons, rows: list[Row], hosts: int, where: str,
-               weft: str = "weft") -> RowResult | None:
-    return mean_of([judge_row(comparisons, row, hosts, where, weft) for row in rows])
+def summarise_table(comparisons: Comparisons, hosts: int, where: str,
+                    weft: str = "weft") -> Summary:
+    """Each row's worst point, and the means if every row was measured in some placement."""
+    judged = {row: judge_row(comparisons, row, hosts, where, weft) for row in ROWS}
+    summary = {row.title: Score(result.worst, result.incomplete)
+               for row, result in judged.items() if result}
+    if all(any(judge_row(comparisons, row, hosts, each, weft) for each in (NEAR, FAR))
+           for row in ROWS):
+        for title, rows in ((MEAN, ROWS), (MEAN_WITHOUT_DEPTH, ROWS_WITHOUT_DEPTH)):
+            if any(results := [judged[row] for row in rows]):
+                summary[title] = mean_score(results)
+    return summary
+
+
+def summarise_families(comparisons: Comparisons, hosts: int, where: str,
+                       weft: str = "weft") -> Summary:
+    """Each family's mean, and the mean of those if every family was measured in some placement."""
+    judged = {family: judge_family(comparisons, family, hosts, where, weft) for family in FAMILIES}
+    summary = {family: Score(Figure(result.mean), result.incomplete)
+               for family, result in judged.items() if result}
+    if summary and all(any(judge_family(comparisons, family, hosts, each, weft)
+                           for each in (NEAR, FAR)) for family in FAMILIES):
+        summary[MEAN] = mean_score(list(judged.values()))
+    return summary
+
+
+def titles_of(summaries: Iterable[Summary]) -> list[str]:
+    """The titles that any of them has, in the order of the report."""
+    present = {title for summary in summaries for title in summary}
+    every = [*(row.title for row in ROWS), *FAMILIES, MEAN, MEAN_WITHOUT_DEPTH]
+    return [title for title in every if title in present]
 
 
 def growth(comparisons: Comparisons, key: Key, size: int, peer: str) -> Figure | None:

@@ -7,6 +7,7 @@ import shlex
 import sys
 import time
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 from .demo import DEMO_PEERS, run_demo
@@ -16,7 +17,6 @@ from .options import parse_options
 from .osu import osu_command
 from .peers import Installation, Peer, rival_peers, weft_peer
 from .plan import Plan
-from .plots import draw_plots
 from .runner import Runner
 from .suites import SUITES, Selection, cases_of
 from .tables import figures_report, full_report
@@ -86,8 +86,17 @@ def describe_machine(cores: tuple[int, ...], congestion: str) -> dict[str, str]:
     }
 
 
+def plots_if_possible(results: Results) -> dict[str, str]:
+    if find_spec("matplotlib") is None:
+        print(f"bench: no plots, because {sys.executable} has no matplotlib", file=sys.stderr)
+        return {}
+    from .plots import draw_plots  # Imported late, so that nothing else needs matplotlib.
+
+    return draw_plots(results)
+
+
 def write_report(results: Results, directory: Path) -> None:
-    plots = draw_plots(results)
+    plots = plots_if_possible(results)
     for name, drawing in plots.items():
         (directory / name).write_text(drawing, encoding="utf-8")
     (directory / "results.md").write_text(full_report(results, list(plots)), encoding="utf-8")

@@ -4,13 +4,13 @@ import statistics
 from dataclasses import replace
 
 from .analysis import FAR, NEAR, placement
+from .headline import points
 from .launch import test_hosts_allowed
 from .model import Job, Sample, Setup
 from .peers import Peer
 from .plan import Plan
 from .runner import Runner
 from .tables import markdown_table
-from .targets import points
 from .units import format_figure
 
 DEMO_PEERS = {"weft": "Weft", "ob1": "ob1", "stock": "stock MTL"}

@@ -1,137 +1,181 @@
-"""Draws the speed-ups against their targets, and each sweep of sizes."""
+"""Draws the speed-ups and each sweep of sizes. Only this module needs matplotlib."""
 
+# Debian 12's matplotlib has no type annotations.
+# mypy: disable-error-code="import"
+
+import io
 import re
 from collections import defaultdict
 from itertools import cycle
 
-from .analysis import FAR, NEAR, Comparison, Comparisons, Key, compare, judge_row
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullLocator
+
+from .analysis import (FAR, NEAR, Comparison, Comparisons, Key, Summary, compare,
+                       summarise_families, summarise_table, titles_of)
 from .model import FLOOR, Point, Results, Setup, is_weft
-from .svg import GRID, INK, Canvas, LogAxis
 from .tables import show
-from .targets import ROWS
 from .units import format_size
 
-WIDTH = 860
+WIDTH_INCHES = 9
 FEWEST_SWEEP_SIZES = 9
 WEFT_COLOURS = ("#d62728", "#000000", "#e377c2", "#8c564b", "#bcbd22", "#17becf")
 # A transport keeps its colour in Open MPI 5, where its line is dashed.
 RIVAL_COLOURS = {"stock": "#e69f00", "ob1": "#0072b2", "ucx": "#009e73", "mpich": "#8e6bbf"}
 PLACEMENT_COLOURS = {NEAR: "#56b4e9", FAR: "#0060a0"}
-MUST_COLOUR, GOAL_COLOUR = "#d62728", "#009e73"
+SUMMARIES = {"Application traffic: each family's mean": summarise_families,
+             "Micro-benchmarks: each row's worst point": summarise_table}
+STYLE = {
+    "svg.fonttype": "none",  # Text stays text, not outlines.
+    "svg.hashsalt": "weft",  # Otherwise the elements' names are random.
+    "text.parse_math": False,  # A variant's name may hold a dollar sign.
+    "font.sans-serif": ["DejaVu Sans"],  # Every text element repeats this list.
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.titleweight": "bold",
+    "grid.color": "#e2e2e2",
+    "legend.frameon": False,
+    "xtick.bottom": False,
+    "ytick.left": False,
+}
 
 
-def draw_target_legend(canvas: Canvas, y: float, placements: list[str]) -> None:
-    entries = [(f"cores {where}", PLACEMENT_COLOURS[where], 14) for where in placements]
-    for index, (name, colour, width) in enumerate(
-            [*entries, ("must", MUST_COLOUR, 3), ("goal", GOAL_COLOUR, 3)]):
-        canvas.box(274 + 110 * index - width, y - 7, width, 14, colour)
-        canvas.text(280 + 110 * index, y, name)
+def label_log_axis(axis: Axis, suffix: str = "") -> None:
+    """Plain round numbers, where matplotlib would write powers of ten."""
+    low, high = axis.get_view_interval()
+    span = high / low
+    steps = (1,) if span > 2000 else (1, 2, 5) if span > 8 else (1, 1.2, 1.5, 2, 3, 5, 7, 9)
+    ticks = [tick for power in range(-4, 10) for step in steps
+             if low <= (tick := step * 10.0 ** power) <= high]
+    axis.set_ticks(ticks, [f"{tick:,.10g}{suffix}" for tick in ticks])
+    axis.set_minor_locator(NullLocator())
+    axis.grid(True)
 
 
-def target_plot(comparisons: Comparisons, hosts: int) -> Canvas | None:
-    judged = {(row, where): result for row in ROWS for where in (NEAR, FAR)
-              if (result := judge_row(comparisons, row, hosts, where))}
-    if not judged:
+def draw_bars(axes: Axes, titles: list[str], by_placement: dict[str, Summary]) -> None:
+    """Bars start at 1, so a loss points left."""
+    height = 0.84 / len(by_placement)
+    values = [1.0]
+    for order, (where, summary) in enumerate(by_placement.items()):
+        for title, (figure, incomplete) in summary.items():
+            y = titles.index(title) + (order - (len(by_placement) - 1) / 2) * height
+            axes.barh(y, figure.value - 1, height, left=1, color=PLACEMENT_COLOURS[where])
+            axes.annotate(show(figure, incomplete), (max(figure.value, 1), y), xytext=(3, 0),
+                          textcoords="offset points", va="center", fontsize=8)
+            values.append(figure.value)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xscale("log")
+    axes.set_xlim(min(values) / 1.15, max(values) * 1.1 * (max(values) / min(values)) ** 0.08)
+    label_log_axis(axes.xaxis, "×")
+    axes.set_yticks(range(len(titles)), titles)
+    axes.set_ylim(len(titles) - 0.4, -0.6)
+    axes.spines["left"].set_visible(False)
+
+
+def speed_up_plot(comparisons: Comparisons, hosts: int) -> Figure | None:
+    panels = {heading: by_placement for heading, summarise in SUMMARIES.items()
+              if (by_placement := {where: summary for where in (NEAR, FAR)
+                                   if (summary := summarise(comparisons, hosts, where))})}
+    if not panels:
         return None
-    rows = list(dict.fromkeys(row for row, _ in judged))
-    placements = [where for where in (NEAR, FAR) if any(where == each for _, each in judged)]
-    top, pitch = 66, 32
-    bottom = top + pitch * len(rows)
-    canvas = Canvas(WIDTH, bottom + 30)
-    axis = LogAxis.around([0.9, *(result.worst.value for result in judged.values()),
-                           *(row.target(hosts).goal for row in rows)], 230, WIDTH - 80)
-    canvas.text(16, 18, f"Weft's speed-up over the best peer, {Setup(hosts)}", bold=True)
-    draw_target_legend(canvas, 44, placements)
-    for tick in axis.ticks():
-        canvas.line([(axis(tick), top), (axis(tick), bottom)], INK if tick == 1 else GRID)
-        canvas.text(axis(tick), bottom + 12, f"{tick:g}×", "middle")
-    for index, row in enumerate(rows):
-        y = top + pitch * index + 3
-        canvas.text(220, y + 13, row.title, "end")
-        height = 26 / len(placements)
-        for bar, where in enumerate(placements):
-            if result := judged.get((row, where)):
-                left, right = sorted((axis(1), axis(result.worst.value)))
-                canvas.box(left, y + bar * height, right - left, height - 1,
-                           PLACEMENT_COLOURS[where])
-                canvas.text(WIDTH - 16, y + (bar + 0.5) * height,
-                            show(result.worst, result.incomplete), "end")
-        for value, colour in zip(row.target(hosts), (MUST_COLOUR, GOAL_COLOUR)):
-            canvas.box(axis(value) - 1.5, y - 1, 3, 27, colour)
-    return canvas
+    titles = {heading: titles_of(by_placement.values()) for heading, by_placement in panels.items()}
+    heights = [0.32 * len(each) for each in titles.values()]
+    figure = Figure((WIDTH_INCHES, sum(heights) + 0.6 * len(panels) + 0.4), layout="constrained")
+    figure.suptitle(f"Weft's speed-up over the best peer, {Setup(hosts)}", x=0.01, ha="left")
+    grid = figure.add_gridspec(len(panels), height_ratios=heights)
+    for index, (heading, by_placement) in enumerate(panels.items()):
+        axes = figure.add_subplot(grid[index])
+        axes.set_title(heading)
+        draw_bars(axes, titles[heading], by_placement)
+    figure.legend(handles=[Patch(color=colour, label=f"cores {where}")
+                           for where, colour in PLACEMENT_COLOURS.items()
+                           if any(where in panel for panel in panels.values())],
+                  loc="upper right", ncols=2)
+    return figure
 
 
-class SweepPlot:
-    """Time against size for every peer, above Weft's speed-up over the best of them."""
-
-    LEFT, RIGHT = 70, WIDTH - 200
-
-    def __init__(self, key: Key, by_size: dict[int, Comparison], peers: list[str]) -> None:
-        self.canvas = Canvas(WIDTH, 560)
-        self._sizes = sorted(size for size in by_size if size > 0)
-        self._x = LogAxis.around(self._sizes, self.LEFT, self.RIGHT)
-        colours = cycle(WEFT_COLOURS)
-        self._colours = {peer: next(colours) if is_weft(peer)
-                         else RIVAL_COLOURS[re.sub(r"-?5$", "", peer)] for peer in peers}
-        cores = f", cores {key.placement}" if key.placement else ""
-        self.canvas.text(16, 18, f"{key.point.case}, {key.setup}{cores}", bold=True)
-        times = {peer: {size: by_size[size].figures[peer].value for size in self._sizes
-                        if peer in by_size[size].figures} for peer in peers}
-        speed_ups = {peer: {size: figure.value for size in self._sizes
-                            if (figure := by_size[size].speed_up(peer))}
-                     for peer in peers if is_weft(peer)}
-        self._panel("µs per message (lower is better)", times, 56, 350)
-        incomplete = sum(by_size[size].incomplete for size in self._sizes)
-        caveat = f" (at {incomplete} sizes a strong peer has no sample)" if incomplete else ""
-        self._panel(f"Speed-up over the best peer{caveat}", speed_ups, 404, 530, level=1)
-        self._legend([peer for peer in peers if times[peer]])
-
-    def _panel(self, title: str, curves: dict[str, dict[int, float]], top: int, bottom: int,
-               level: float | None = None) -> None:
-        values = [value for curve in curves.values() for value in curve.values()]
-        if not values:
-            return
-        y = LogAxis.around(values + ([level] if level else []), bottom, top)
-        self.canvas.text(self.LEFT, top - 12, title)
-        for tick in y.ticks():
-            self.canvas.line([(self.LEFT, y(tick)), (self.RIGHT, y(tick))],
-                             INK if tick == level else GRID)
-            self.canvas.text(self.LEFT - 6, y(tick), f"{tick:,g}", "end")
-        stride = 3 if self._x.high / self._x.low > 1 << 16 else 2
-        for size in (1 << power for power in range(0, 31, stride)):
-            if self._x.low <= size <= self._x.high:
-                self.canvas.line([(self._x(size), top), (self._x(size), bottom)], GRID)
-                self.canvas.text(self._x(size), bottom + 12, format_size(size), "middle")
-        for peer in reversed(curves):  # Weft is drawn last, on top.
-            self._curve(peer, [(self._x(size), y(value)) for size, value in curves[peer].items()])
-
-    def _curve(self, peer: str, points: list[tuple[float, float]]) -> None:
+def draw_curves(axes: Axes, curves: dict[str, dict[int, float]], colours: dict[str, str]) -> None:
+    for peer, curve in curves.items():
         weft = is_weft(peer)
-        self.canvas.line(points, self._colours[peer], 2.2 if weft else 1.3,
-                         dashed=not weft and peer.endswith("5"))
-        for x, y in points:
-            self.canvas.dot(x, y, self._colours[peer], 2.2 if weft else 1.4)
+        axes.plot(list(curve), list(curve.values()), color=colours[peer],
+                  label=peer.removeprefix("weft "), linewidth=1.8 if weft else 1.1,
+                  linestyle="--" if not weft and peer.endswith("5") else "-",
+                  marker="." if weft else "", zorder=3 if weft else 2)
+    axes.set_xscale("log")
+    axes.set_yscale("log")
+    label_log_axis(axes.yaxis)
+    low, high = axes.get_xlim()
+    stride = 3 if high / low > 1 << 16 else 2
+    sizes = [1 << power for power in range(0, 31, stride) if low <= 1 << power <= high]
+    axes.set_xticks(sizes, [format_size(size) for size in sizes])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.grid(True)
 
-    def _legend(self, peers: list[str]) -> None:
-        for index, peer in enumerate(peers):
-            y = 64 + 20 * index
-            self._curve(peer, [(self.RIGHT + 12, y), (self.RIGHT + 36, y)])
-            self.canvas.text(self.RIGHT + 42, y, peer.removeprefix("weft "))
+
+def sweep_plot(key: Key, by_size: dict[int, Comparison], peers: list[str]) -> Figure:
+    """Time against size for every peer, above Weft's speed-up over the best of them."""
+    weft_colours = cycle(WEFT_COLOURS)
+    colours = {peer: next(weft_colours) if is_weft(peer)
+               else RIVAL_COLOURS[re.sub(r"-?5$", "", peer)] for peer in peers}
+    ordered = sorted(by_size.items())
+    times = {peer: curve for peer in peers
+             if (curve := {size: each.figures[peer].value for size, each in ordered
+                           if peer in each.figures})}
+    speed_ups = {peer: curve for peer in filter(is_weft, peers)
+                 if (curve := {size: speed_up.value for size, each in ordered
+                               if (speed_up := each.speed_up(peer))})}
+
+    figure = Figure((WIDTH_INCHES, 6), layout="constrained")
+    cores = f", cores {key.placement}" if key.placement else ""
+    figure.suptitle(f"{key.point.case}, {key.setup}{cores}", x=0.01, ha="left")
+    grid = figure.add_gridspec(3)
+    upper = figure.add_subplot(grid[:2] if speed_ups else grid[:])
+    upper.set_title("µs per message (lower is better)")
+    draw_curves(upper, times, colours)
+    upper.legend(loc="upper left")
+    if speed_ups:
+        incomplete = sum(each.incomplete for each in by_size.values())
+        caveat = f" (at {incomplete} sizes a strong peer has no sample)" if incomplete else ""
+        lower = figure.add_subplot(grid[2], sharex=upper)
+        lower.set_title(f"Speed-up over the best peer{caveat}")
+        lower.axhline(1, color="black", linewidth=0.8)
+        draw_curves(lower, speed_ups, colours)
+    return figure
+
+
+def svg_text(figure: Figure) -> str:
+    """The plots are kept in git, so they have no date, indentation or needless digits."""
+    text = io.StringIO()
+    no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(text, format="svg", metadata=no_metadata)
+    tags_rounded = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]),
+                          text.getvalue())
+    return re.sub(r" *\n *", "\n", tags_rounded)
 
 
 def draw_plots(results: Results) -> dict[str, str]:
     """File name to SVG text."""
+    matplotlib.rcParams.update(STYLE)
     peers = [peer for peer in results.peers if peer != FLOOR]
     comparisons = compare(results.samples)
-    plots = {f"speed-up {Setup(hosts)}": canvas for hosts in (1, 2)
-             if (canvas := target_plot(comparisons, hosts))}
+    plots = {f"speed-up {Setup(hosts)}": figure for hosts in (1, 2)
+             if (figure := speed_up_plot(comparisons, hosts))}
     sweeps: dict[Key, dict[int, Comparison]] = defaultdict(dict)
     for key, comparison in comparisons.items():
-        if key.metric == "time" and key.point.sized_in_bytes and key.point.size > 0:
+        if (key.metric == "time" and key.point.sized_in_bytes and key.point.size > 0
+                and any(peer in comparison.figures for peer in peers)):
             sweeps[key._replace(point=Point(key.point.case, 0))][key.point.size] = comparison
     for key, by_size in sweeps.items():
         if len(by_size) >= FEWEST_SWEEP_SIZES:
             name = f"{key.suite} {key.point.case} {key.setup} {key.placement}"
-            plots[name] = SweepPlot(key, by_size, peers).canvas
-    return {"-".join(re.findall(r"\w+", name)) + ".svg": str(canvas)
-            for name, canvas in plots.items()}
+            plots[name] = sweep_plot(key, by_size, peers)
+    return {"-".join(re.findall(r"\w+", name)) + ".svg": svg_text(figure)
+            for name, figure in plots.items()}

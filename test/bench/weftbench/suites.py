@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 from .families import DEFAULT_SEED, draw_points
+from .headline import ROWS, points
 from .model import FLOOR, BenchError, Job, Point, Setup
 from .osu import OSU_PROGRAMS
-from .targets import ROWS, SCALING_DEPTHS, points
 from .units import KIB, MIB
 
 HOSTS = (1, 2)
+SCALING_DEPTHS = (256, 16384)
 DEBIAN_PEERS = ("stock", "ob1", "ucx")
 # Those that win most cases, for jobs where a launch is too dear to spend on all.
 STRONG_PEERS = ("ob1", "ucx", "ucx5")

@@ -1,13 +1,16 @@
 """Writes a run as Markdown, with columns padded so that it also reads well in a terminal."""
 
 import statistics
+from collections.abc import Callable
 
-from .analysis import (FAR, NEAR, Comparison, Comparisons, Figure, Key, RowResult, compare, growth,
-                       judge_family, judge_row, judge_rows, mean_of, placement)
-from .families import FAMILIES
+from .analysis import (FAR, NEAR, Comparison, Comparisons, Figure, Key, Summary, compare, growth,
+                       placement, summarise_families, summarise_table, titles_of)
 from .model import FLOOR, METRIC_UNITS, Results, Setup, is_weft
-from .targets import CLIFF_FACTOR, MEAN_MUST, ROWS, SCALING_DEPTHS, SCALING_LIMIT, Target
+from .suites import SCALING_DEPTHS
 from .units import bits_per_second, format_figure
+
+# One more byte that changes the time by this factor is a cliff.
+CLIFF_FACTOR = 1.25
 
 LEGEND = ("A speed-up is the best peer's median divided by Weft's. `≥` marks a lower bound, from "
           "a peer that was too slow to run at full depth. `?` marks a figure for which a point, "
@@ -37,46 +40,14 @@ def show(figure: Figure | None, incomplete: bool = False) -> str:
     return "≥ " * figure.lower_bound + format_figure(figure.value) + "?" * incomplete
 
 
-def show_judged(result: RowResult | None, target: Target | None) -> str:
-    if result is None:
-        return ""
-    text = show(result.worst, result.incomplete)
-    if target is None:
-        return text
-    if result.worst.value < target.must:
-        return f"{text} MISS"
-    return f"{text} {'goal' if result.worst.value >= target.goal else 'must'}"
-
-
-def target_table(comparisons: Comparisons, hosts: int, wefts: list[str]) -> str:
-    columns = [(weft, where) for weft in wefts for where in (NEAR, FAR)]
-    rows = []
-    for row in ROWS:
-        target = row.target(hosts)
-        cells = [show_judged(judge_row(comparisons, row, hosts, where, weft), target)
-                 for weft, where in columns]
-        if any(cells):
-            rows.append([row.title, f"{target.must:g} / {target.goal:g}", *cells])
-    if len(rows) == len(ROWS):
-        means = (("geometric mean", f"{MEAN_MUST:g}", list(ROWS), Target(MEAN_MUST, float("inf"))),
-                 ("geometric mean without depth", "", [r for r in ROWS if not r.is_depth], None))
-        rows += [[title, must, *(show_judged(judge_rows(comparisons, chosen, hosts, where, weft),
-                                             mean_target) for weft, where in columns)]
-                 for title, must, chosen, mean_target in means]
-    titles = [f"{weft}, {where}" if len(wefts) > 1 else where for weft, where in columns]
-    return markdown_table(["Case", "must / goal", *titles], rows)
-
-
-def family_table(comparisons: Comparisons, hosts: int, wefts: list[str]) -> str:
-    columns = [(weft, where) for weft in wefts for where in (NEAR, FAR)]
-    judged = {family: [judge_family(comparisons, family, hosts, where, weft)
-                       for weft, where in columns] for family in FAMILIES}
-    if all(map(any, judged.values())):
-        judged["geometric mean"] = [mean_of(list(column)) for column in zip(*judged.values())]
-    rows = [[title, *(show(Figure(each.mean), each.incomplete) if each else "" for each in results)]
-            for title, results in judged.items() if any(results)]
-    titles = [f"{weft}, {where}" if len(wefts) > 1 else where for weft, where in columns]
-    return markdown_table(["Family", *titles], rows)
+def summary_table(summarise: Callable[[Comparisons, int, str, str], Summary],
+                  comparisons: Comparisons, hosts: int, wefts: list[str]) -> str:
+    columns = {f"{weft}, {where}" if len(wefts) > 1 else where:
+               summarise(comparisons, hosts, where, weft)
+               for weft in wefts for where in (NEAR, FAR)}
+    rows = [[title, *(show(*column[title]) if title in column else ""
+                      for column in columns.values())] for title in titles_of(columns.values())]
+    return markdown_table(["Case", *columns], rows)
 
 
 def share_of_rails(key: Key, comparison: Comparison) -> str:
@@ -140,16 +111,16 @@ def figures_report(results: Results) -> str:
     for suite in dict.fromkeys(key.suite for key in comparisons):
         parts += section(f"Suite {suite}: µs per message or call, unless a unit is given",
                          detail_table(comparisons, suite, peers))
-    parts += section(f"Cost at depth {SCALING_DEPTHS[1]:,} over cost at {SCALING_DEPTHS[0]} "
-                     f"(Weft's limit is {SCALING_LIMIT:g})", scaling_table(comparisons, peers))
+    parts += section(f"Cost at depth {SCALING_DEPTHS[1]:,} over cost at {SCALING_DEPTHS[0]}",
+                     scaling_table(comparisons, peers))
     parts += section(f"Cliffs: one more byte changes the time by a factor over {CLIFF_FACTOR:g}",
                      cliff_table(comparisons, wefts))
     for hosts in (1, 2):
         parts += section(f"Speed-up over the best peer on {Setup(hosts)}: each row's worst point",
-                         target_table(comparisons, hosts, wefts))
+                         summary_table(summarise_table, comparisons, hosts, wefts))
     for hosts in (1, 2):
         parts += section(f"Speed-up on application traffic on {Setup(hosts)}: each family's mean",
-                         family_table(comparisons, hosts, wefts))
+                         summary_table(summarise_families, comparisons, hosts, wefts))
     parts += section("Notes", "\n".join(f"- {note}" for note in results.notes))
     return "\n\n".join(parts)
 
