@@ -3,11 +3,11 @@
  *   Call                Versions     Fault
  *   Any, under threads  all          A request's completion races with its freeing, and a blocking
  *                                    receive lets another thread free the communicator.
- *   Buffered send       all          cm asks for space once, before ended sends have returned
- * theirs. Derived datatype    up to 4.1.6  A nonblocking send leaks the type. Step of libnbc's all
- * cm's path does not apply libnbc.h's limit. Persistent request  all          A buffered send
- * repeats its first message, and an unfinished send restarts with the wrong count. These never
- * reach cm. */
+ *   Buffered send       all          cm asks for space once, before ended sends have freed theirs.
+ *   Derived datatype    up to 4.1.6  A nonblocking send leaks the type.
+ *   Step of libnbc's    all          cm's path does not apply the limit in libnbc.h.
+ *   Persistent request  all          A buffered send repeats its first message, and an unfinished
+ *                                    send restarts with the wrong count. */
 #include "mtl/compat/cm.h"
 
 #include "mtl/compat/libnbc.h"

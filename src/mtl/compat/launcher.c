@@ -62,8 +62,7 @@ void *weft_late_look_up(const char *key, int seconds, size_t *length)
     return bytes;
 }
 
-/* 5.0: add_procs announces the new processes with a count of zero, so all known ones are searched.
- */
+/* 5.0: add_procs is given a count of zero for new processes, so all known ones are searched. */
 bool weft_knows_remote_job(void)
 {
     size_t count = 0;

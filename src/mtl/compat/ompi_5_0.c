@@ -89,8 +89,7 @@ void weft_start_byte_transports(bool progress_threads, bool mpi_threads)
     mca_bml_base_init(progress_threads, mpi_threads);
 }
 
-/* The last call through a pointer on the way to an abort is the one that explains it to the user.
- */
+/* The last call through a pointer on the way to an abort is the one that prints the reason. */
 static void (*hook)(void);
 static opal_show_vhelp_fn_t show_help;
 

@@ -5,8 +5,7 @@
 
 #include <stdbool.h>
 
-/* Whether that would happen to a job now. ompi_info cannot tell, as it does not run under mpirun.
- */
+/* Whether that would happen to a job now. ompi_info cannot tell: it runs without mpirun. */
 bool weft_does_pmix_hide_components(void);
 
 #endif

@@ -5,8 +5,7 @@
 #include "mtl/compat/series.h"
 
 void weft_direct_install(mca_pml_base_module_t *pml);
-/* Picks the blocking receive for the present thread level, unless another function has wrapped it.
- */
+/* Picks the blocking receive for the present thread level, unless it has been wrapped. */
 void weft_direct_choose_receive(mca_pml_base_module_t *pml);
 
 #endif

@@ -106,8 +106,7 @@ static bool is_first_over(void *argument)
     return set->is_over;
 }
 
-/* Waits until requests[0] completes or any request fails. Returns the error code for requests[0].
- */
+/* Waits until requests[0] completes or any request fails. Returns the error of requests[0]. */
 static WEFT_FLAT WEFT_OUT_OF_LINE int wait_first(ompi_request_t **requests, size_t count,
                                                  ompi_status_public_t *status, bool has_failed)
 {

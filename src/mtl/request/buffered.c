@@ -55,8 +55,7 @@ static void destroy(struct buffered_send *buffered)
     free(buffered);
 }
 
-/* The MPI call has returned, so a failure shows only in the next one, which the engine fails too.
- */
+/* The MPI call has returned, so a failure shows only when the engine fails the next one. */
 static void complete(struct weft_operation *operation)
 {
     struct buffered_send *buffered =
@@ -81,8 +80,7 @@ static void *take_attached_space(size_t length)
 
 /* A program may reuse attached space as soon as it knows that the messages in it were received, and
  * it can know that before Weft does. So the heap may hold as much again as is in use. With nothing
- * in use, the byte that an earlier overflow holds can still split the space, and that counts too.
- */
+ * in use, the byte that an earlier overflow holds can still split the space, which counts too. */
 static bool may_overflow(size_t in_use, size_t length)
 {
     size_t overflow = bytes_in[PLACE_OVERFLOW];

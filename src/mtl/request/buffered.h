@@ -7,8 +7,7 @@
 /* Call it when Weft starts: sends that were open when it last ended never gave their space back. */
 void weft_buffered_reset(void);
 
-/* Copies the data and starts the send, so the caller needs no request. Returns an MPI error code.
- */
+/* Sends a copy of the data, so the caller needs no request. Returns an MPI error code. */
 int weft_send_buffered(const struct weft_send_call *call);
 
 #endif

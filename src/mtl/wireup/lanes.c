@@ -62,8 +62,7 @@ static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
     return !weft.settings.helper_thread || weft_driver_serve_network(&weft.driver, error);
 }
 
-/* A job on one host goes without, since loading libfabric takes longer than the rest of MPI_Init.
- */
+/* A one-host job does without: loading libfabric takes longer than the rest of MPI_Init. */
 static bool needs_network(void)
 {
     bool spans_hosts = ompi_process_info.num_local_peers + 1U < ompi_process_info.num_procs;
