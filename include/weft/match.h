@@ -72,7 +72,8 @@ struct weft_match_message *weft_match_take_message(struct weft_matcher *matcher,
                                                    int32_t tag);
 
 /* Stores the sources of the newest receives, at most `capacity`, and returns how many. */
-int weft_match_list_sources(const struct weft_matcher *matcher, int32_t *sources, int capacity);
+int weft_match_list_sources(const struct weft_matcher *matcher, bool only_collectives,
+                            int32_t *sources, int capacity);
 
 /* Visit every entry, in no particular order. The visitor must not call the matcher; it may free or
  * reuse its entry if the matcher is destroyed next. */

@@ -190,7 +190,7 @@ static WEFT_FLAT WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *dr
 static bool complete_alone(struct weft_driver *driver)
 {
     struct weft_engine *engine = driver->engine;
-    bool worked = weft_engine_has_completed(engine);
+    bool worked = !driver->locking && weft_engine_has_completed(engine);
     /* A callback may start a send that puts the helper on duty. */
     for (int left = driver->event_count;
          left != 0 && !driver->locking && weft_engine_has_completed(engine); left--) {

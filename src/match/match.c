@@ -358,10 +358,11 @@ void weft_match_destroy(struct weft_matcher *matcher)
     weft_match_init(matcher);
 }
 
-int weft_match_list_sources(const struct weft_matcher *matcher, int32_t *sources, int capacity)
+int weft_match_list_sources(const struct weft_matcher *matcher, bool only_collectives,
+                            int32_t *sources, int capacity)
 {
     int count = 0;
-    for (size_t space = 0; space < WEFT_COUNT_OF(matcher->spaces); space++) {
+    for (size_t space = only_collectives; space < WEFT_COUNT_OF(matcher->spaces); space++) {
         const struct weft_list *head = &matcher->spaces[space].receives.order;
         for (struct weft_list *order = head->previous; order != head && count < capacity;
              order = order->previous) {

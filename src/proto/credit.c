@@ -8,6 +8,8 @@
 #include "proto/state.h"
 
 #define RTS_CREDIT_BATCH (WEFT_FIRST_RTS_CREDIT / 2)
+/* An envelope takes under 200 bytes, so together they stay below a tenth of the budget. */
+#define BUDGET_PER_ENVELOPE (2 * WEFT_KIB)
 
 static void set_window(struct weft_peer *peer, size_t window)
 {
@@ -102,11 +104,19 @@ void weft_rts_credit_review(struct weft_engine *engine, struct weft_peer *peer)
     if (peer->rts_owed < RTS_CREDIT_BATCH || engine->failed) {
         return;
     }
-    if (peer->rts_held < RTS_CREDIT_BATCH) {
+    if (peer->rts_held < RTS_CREDIT_BATCH ||
+        engine->rts_held < engine->budget / BUDGET_PER_ENVELOPE) {
         return_rts_credit(engine, peer);
     } else {
         weft_list_move(&engine->withheld_peers, &peer->withheld_entry);
     }
+}
+
+void weft_rts_credit_hold(struct weft_engine *engine, struct weft_peer *peer, int change)
+{
+    peer->rts_held += (uint32_t)change;
+    engine->rts_held += (size_t)change;
+    weft_rts_credit_review(engine, peer);
 }
 
 void weft_rts_credit_release(struct weft_engine *engine)

@@ -8,7 +8,7 @@ static bool is_listening(const struct weft_peer *peer)
 
 static bool has_unsent_packets(const struct weft_peer *peer)
 {
-    return !weft_list_is_empty(&peer->backlog) || !weft_list_is_empty(&peer->serving) ||
+    return !weft_list_is_empty(&peer->backlog) || weft_is_serving(peer) ||
            !weft_list_is_empty(&peer->replies);
 }
 
@@ -38,13 +38,18 @@ static void decline(struct weft_match_message *match, void *engine)
     weft_message_decline(engine, WEFT_CONTAINER(match, struct weft_message, match));
 }
 
+static void set_ending(struct weft_engine *engine, bool is_ending)
+{
+    for (int index = 0; index < engine->lane_count; index++) {
+        engine->lanes[index]->is_ending = is_ending || engine->is_draining;
+    }
+}
+
 static void begin_draining(struct weft_engine *engine)
 {
     engine->is_draining = true;
     engine->budget = SIZE_MAX;
-    for (int index = 0; index < engine->lane_count; index++) {
-        engine->lanes[index]->is_ending = true;
-    }
+    set_ending(engine, true);
     for (uint32_t id = 0; id < engine->context_capacity; id++) {
         if (engine->contexts[id] != NULL) {
             weft_match_visit_messages(&engine->contexts[id]->matcher, decline, engine);
@@ -75,10 +80,8 @@ bool weft_engine_confirm(struct weft_engine *engine)
     bool is_confirmed = true;
     for (int index = 0; index < engine->lane_count && !engine->failed; index++) {
         struct weft_lane *lane = engine->lanes[index];
-        if (lane->is_network) {
-            lane->is_ending = true;
-            is_confirmed &= lane->operations.confirm(lane);
-        }
+        is_confirmed &= !lane->is_network || lane->operations.confirm(lane);
     }
+    set_ending(engine, !is_confirmed);
     return is_confirmed;
 }

@@ -85,6 +85,7 @@ WEFT_OUT_OF_LINE void weft_abandon_everything(struct weft_engine *engine)
         struct weft_peer *peer = WEFT_CONTAINER(entry, struct weft_peer, entry);
         fail_operations(engine, &peer->backlog);
         fail_operations(engine, &peer->serving);
+        fail_operations(engine, &peer->serving_short);
         fail_operations(engine, &peer->settling);
     }
     fail_operations(engine, &engine->waiting_sends);

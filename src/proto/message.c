@@ -97,8 +97,7 @@ static WEFT_OUT_OF_LINE void release_start(struct weft_engine *engine, struct we
     if (prefetch != NULL) {
         weft_prefetch_drop(engine, prefetch);
     } else if (message->cost == 0) {
-        peer->rts_held--;
-        weft_rts_credit_review(engine, peer);
+        weft_rts_credit_hold(engine, peer, -1);
     }
 }
 

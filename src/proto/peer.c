@@ -59,7 +59,7 @@ static struct weft_peer *join(struct weft_engine *engine, struct weft_peer *peer
     const struct weft_lane *lane = link->lane;
     peer->link = link;
     link->peer = peer;
-    peer->buffered_limit = lane->buffered_limit;
+    peer->buffered_limit = weft_min(lane->buffered_limit, lane->eager_limit);
     /* Without a helper, a send on the network must stay open until its link has settled. */
     if (engine->has_helper || !lane->is_network) {
         size_t least_special = weft_min(lane->least_loan, lane->least_cut);
@@ -103,6 +103,7 @@ static struct weft_peer *create_peer(struct weft_engine *engine, uint64_t name)
     weft_list_init(&peer->backlog);
     weft_list_init(&peer->replies);
     weft_list_init(&peer->serving);
+    weft_list_init(&peer->serving_short);
     weft_list_init(&peer->settling);
     weft_list_init(&peer->deferred);
     weft_list_init(&peer->busy_entry);
@@ -152,6 +153,5 @@ struct weft_link *weft_engine_introduce(void *engine, struct weft_lane *lane,
 
 bool weft_engine_will_buffer(const struct weft_peer *peer, size_t length)
 {
-    return length <= peer->buffered_limit &&
-           (peer->link == NULL || length <= peer->link->lane->eager_limit);
+    return length <= peer->buffered_limit;
 }

@@ -99,8 +99,7 @@ static size_t start_prefetch(struct weft_engine *engine, struct weft_message *me
                       (struct weft_accept){stored->start.length, prefetch->receive.handle});
     stored->start.handle = 0;
     if (message->cost == 0) {
-        peer->rts_held--;
-        weft_rts_credit_review(engine, peer);
+        weft_rts_credit_hold(engine, peer, -1);
     }
     return prefetch->size;
 }

@@ -91,7 +91,8 @@ WEFT_OUT_OF_LINE bool weft_pump_busy_peers(struct weft_engine *engine, enum weft
 /* Otherwise a caller only waits for a message that has been matched, and wants no further one. */
 static bool may_want_more(const struct weft_engine *engine)
 {
-    return engine->counters->posted_receives != 0 || weft_list_is_empty(&engine->open_receives);
+    return engine->counters->posted_receives != 0 || engine->has_probed ||
+           weft_list_is_empty(&engine->open_receives);
 }
 
 static bool is_looking(const struct weft_engine *engine, enum weft_caller caller)
@@ -169,6 +170,7 @@ bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
         worked = relieve_senders(engine, caller);
     }
     if (WEFT_LIKELY(!engine->failed)) {
+        engine->has_probed = false;
         engine->events_left = engine->event_count;
         weft_engine_flush(engine);
         worked |= step(engine, caller);

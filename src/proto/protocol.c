@@ -35,7 +35,7 @@ static size_t head_start_for(const struct weft_engine *engine, const struct weft
         return weft_min(weft_min(lane->head_start, send->buffer.length / 2), affordable);
     }
     bool is_alone = weft_list_is_empty(&engine->waiting_sends) && is_alone_in_backlog(send) &&
-                    weft_list_is_empty(&peer->serving);
+                    !weft_is_serving(peer);
     return is_alone ? weft_min(lone_head_start_for(send, affordable), affordable) : 0;
 }
 

@@ -247,7 +247,7 @@ static void keep_start(struct weft_engine *engine, struct weft_context *context,
     append_to_message(message, (const char *)event->payload + skipped, event->length - skipped);
     weft_message_queue(context, message, event->header.source, event->header.tag);
     peer->incoming_message = peer->incoming_left != 0 ? message : NULL;
-    peer->rts_held += is_envelope;
+    weft_rts_credit_hold(engine, peer, is_envelope);
     await_receive(engine, message, event->header.kind == WEFT_PACKET_DEFERRED);
 }
 
@@ -479,6 +479,7 @@ bool weft_engine_probe(struct weft_engine *engine, struct weft_context *context,
         claimed != NULL ? weft_match_take_message(&context->matcher, source, tag)
                         : weft_match_find_message(&context->matcher, source, tag);
     if (match == NULL) {
+        engine->has_probed = true;
         return false;
     }
     struct weft_message *message = WEFT_CONTAINER(match, struct weft_message, match);

@@ -114,6 +114,7 @@ static void list_transfers(struct weft_engine *engine, FILE *text)
         list_sends(&section, &peer->backlog,
                    peer->rts_credit != 0 ? "waiting for room" : "starved of credit");
         list_sends(&section, &peer->serving, "under way");
+        list_sends(&section, &peer->serving_short, "under way");
         list_sends(&section, &peer->settling, "under way");
     }
     WEFT_LIST_FOR_EACH (entry, &engine->open_receives) {

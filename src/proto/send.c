@@ -75,7 +75,8 @@ static void advance(struct weft_engine *engine, struct weft_send *send)
 {
     struct weft_peer *peer = send->peer;
     if (send->sent < send->accepted) {
-        move_to(send, WEFT_SEND_SERVING, &peer->serving);
+        bool is_short = send->accepted <= peer->buffered_limit;
+        move_to(send, WEFT_SEND_SERVING, is_short ? &peer->serving_short : &peer->serving);
         weft_mark_busy(engine, peer);
     } else if (send->handle != 0 || send->loans != 0) {
         move_to(send, WEFT_SEND_WAITING, &engine->waiting_sends);
@@ -171,10 +172,11 @@ static bool push_one(struct weft_engine *engine, struct weft_peer *peer, bool is
 
 static bool serve_one(struct weft_engine *engine, struct weft_peer *peer, struct turn *turn)
 {
-    if (weft_list_is_empty(&peer->serving)) {
+    if (!weft_is_serving(peer)) {
         return false;
     }
-    struct weft_send *send = first_send(&peer->serving);
+    struct weft_send *send = first_send(
+        weft_list_is_empty(&peer->serving_short) ? &peer->serving : &peer->serving_short);
     size_t before = send->sent;
     if (!weft_piece_send_next(send, WEFT_PACKET_DATA, send->accepted)) {
         return false;
@@ -219,7 +221,7 @@ static bool settle(struct weft_engine *engine, struct weft_peer *peer)
 static bool has_packets_to_send(const struct weft_peer *peer)
 {
     return (!weft_list_is_empty(&peer->backlog) && !lacks_rts_credit(first_send(&peer->backlog))) ||
-           !weft_list_is_empty(&peer->serving) || !weft_list_is_empty(&peer->replies) ||
+           weft_is_serving(peer) || !weft_list_is_empty(&peer->replies) ||
            weft_credit_grant_is_due(peer);
 }
 

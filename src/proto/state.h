@@ -10,7 +10,7 @@ struct weft_peer {
     struct weft_link *link; /* NULL for this process itself */
     int64_t credit;
     size_t direct_limit;   /* weft_engine_try_send takes lengths below this */
-    size_t buffered_limit; /* the lane's */
+    size_t buffered_limit; /* the lane's, or its eager limit if that is less */
     struct weft_list backlog;
     uint32_t unsent_grant;
     uint32_t rts_credit;
@@ -39,6 +39,7 @@ struct weft_peer {
 
     struct weft_list replies;
     struct weft_list serving;
+    struct weft_list serving_short; /* these go first, since a collective may be waiting for one */
     struct weft_list settling;
     struct weft_list busy_entry;
 
@@ -89,6 +90,7 @@ struct weft_engine {
     bool abandoned; /* the failure has been acted on */
     bool has_helper;
     bool is_draining;
+    bool has_probed;      /* in vain, since the last progress call */
     bool awaits_deferral; /* a stalled send will be deferred if it has not left soon */
     bool has_network;     /* only such a lane ever holds a packet */
     int lane_count;
@@ -121,6 +123,9 @@ struct weft_engine {
     size_t held;          /* memory in unexpected messages, apart from envelopes alone */
     size_t first_windows; /* of all peers together */
     size_t window_growth; /* by which all windows together exceed their first size */
+    size_t rts_held;      /* by all peers together */
+    uint64_t last_look;
+    uint64_t time_looked; /* the clock of overdrafts */
     uint64_t next_overdraft_look;
     uint64_t last_overdraft; /* to a peer that the program was not blocked on */
     size_t last_overdraft_size;
@@ -137,6 +142,11 @@ struct weft_engine {
 static inline void weft_complete(struct weft_engine *engine, struct weft_operation *operation)
 {
     weft_list_append(&engine->completed, &operation->link);
+}
+
+static inline bool weft_is_serving(const struct weft_peer *peer)
+{
+    return !weft_list_is_empty(&peer->serving) || !weft_list_is_empty(&peer->serving_short);
 }
 
 static inline void weft_mark_busy(struct weft_engine *engine, struct weft_peer *peer)
@@ -201,7 +211,9 @@ void weft_credit_review(struct weft_engine *engine, struct weft_peer *peer);
 /* Gives the peer a first window whatever the budget, and returns the credit that this took. */
 size_t weft_credit_renew(struct weft_engine *engine, struct weft_peer *peer);
 bool weft_credit_grant_is_due(const struct weft_peer *peer);
-/* Follows a rise in `rts_owed` and a fall in `rts_held`. */
+/* Records that an envelope alone is held, or no longer. */
+void weft_rts_credit_hold(struct weft_engine *engine, struct weft_peer *peer, int change);
+/* Follows a rise in `rts_owed`. */
 void weft_rts_credit_review(struct weft_engine *engine, struct weft_peer *peer);
 void weft_rts_credit_release(struct weft_engine *engine);
 

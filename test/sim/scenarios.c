@@ -188,20 +188,86 @@ START_TEST(a_rank_that_waits_for_a_straggler_stays_within_the_budget)
 }
 END_TEST
 
-/* Between two receives it polls for something else, as a program with several sources does. */
+/* Between two receives it looks in vain for a later message from the same sender. */
 START_TEST(a_receiver_that_keeps_consuming_gets_no_overdraft)
 {
     struct sim_plan plan = sim_plain_plan(2);
     plan.settings.unexpected_budget = 2 * WEFT_MIB;
     sim_begin(&plan);
+    sim_receive(receiver, call(1, OTHER_TAG, 8));
     for (int round = 0; round < 3000; round++, sim.now += WEFT_MILLISECOND) {
         flood(&sim.ranks[1], 0, WEFT_KIB);
         poll_everyone();
+        sim_progress(receiver, WEFT_CALLER_BLOCKED);
         sim_receive(receiver, call(1, FLOOD_TAG, WEFT_KIB));
         sim_model_check_queues(receiver);
     }
     ck_assert_uint_gt(sim.ranks[1].counters.credit_stalls, 0);
     ck_assert_uint_eq(receiver->counters.overdrafts, 0);
+    sim_cancel(receiver, 100);
+    sim_end();
+}
+END_TEST
+
+START_TEST(time_spent_computing_between_polls_earns_no_overdraft)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    plan.settings.unexpected_budget = 0;
+    sim_begin(&plan);
+    for (int round = 0; round < 500; round++, sim.now += WEFT_SECOND) {
+        flood(&sim.ranks[1], 0, WEFT_KIB);
+        poll_everyone();
+    }
+    ck_assert_uint_lt(receiver->counters.unexpected_bytes, 4 * WEFT_MIB);
+    sim_end();
+}
+END_TEST
+
+START_TEST(a_polled_collective_gets_past_a_flood_as_a_blocked_one_does)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    plan.settings.unexpected_budget = 0;
+    sim_begin(&plan);
+    sim_receive(receiver, call(1, -2, 8));
+    for (int round = 0; round < 1000; round++, sim.now += 50 * WEFT_MICROSECOND) {
+        flood(&sim.ranks[1], 0, 4 * WEFT_KIB);
+        poll_everyone();
+    }
+    ck_assert_uint_gt(receiver->counters.unexpected_bytes, 8 * WEFT_MIB);
+    sim_cancel(receiver, 100);
+    sim_end();
+}
+END_TEST
+
+/* The long message stays open, since the lane takes only a few of its packets in a round. */
+START_TEST(a_probe_and_a_short_payload_pass_a_long_transfer)
+{
+    struct sim_plan plan = sim_plain_plan(2);
+    struct sim_lane_traits *traits = &plan.traits[WEFT_LANE_SHM];
+    traits->packet_limit = traits->fragment_size = WEFT_MIN_PACKET_LIMIT;
+    traits->refuse_transfer_percent = 100;
+    traits->room = 8;
+    plan.settings.unexpected_budget = 0;
+    sim_begin(&plan);
+    struct sim_rank *sender = &sim.ranks[1];
+    for (int count = 0; count < 4; count++) {
+        sim_receive(receiver, call(1, -2, SIM_LONGEST_MESSAGE));
+        sim_send(sender, call(0, -2, SIM_LONGEST_MESSAGE));
+    }
+    for (int count = 0; count < 5 * WEFT_FIRST_RTS_CREDIT; count++) {
+        sim_send(sender, call(0, FLOOD_TAG, 8));
+    }
+    sim_send(sender, call(0, OTHER_TAG, 8));
+    for (; !sim_probe(receiver, call(1, OTHER_TAG, 8), false); sim.now += 10 * WEFT_MICROSECOND) {
+        poll_everyone();
+    }
+    uint64_t ended = receiver->receives_ended;
+    ck_assert_uint_lt(ended, 4);
+    sim_receive(receiver, call(1, OTHER_TAG, 8));
+    for (int round = 0; receiver->receives_ended == ended; round++) {
+        ck_assert_int_lt(round, 8);
+        poll_everyone();
+    }
     sim_end();
 }
 END_TEST
@@ -233,6 +299,7 @@ START_TEST(envelopes_do_not_pile_up_in_a_rank_that_computes)
 {
     struct sim_plan plan = sim_plain_plan(2);
     plan.helper = true;
+    plan.settings.unexpected_budget = 0;
     plan.traits[WEFT_LANE_SHM].eager_limit = 8;
     sim_begin(&plan);
     for (int count = 0; count < 3 * WEFT_FIRST_RTS_CREDIT; count++) {
@@ -417,6 +484,9 @@ UNIT_SUITE("scenarios", a_flood_grows_a_polling_receiver_slowly_and_stalls_no_ot
            receiving_returns_credit_without_a_timer, starved_senders_take_turns,
            a_rank_that_waits_for_a_straggler_stays_within_the_budget,
            a_receiver_that_keeps_consuming_gets_no_overdraft,
+           time_spent_computing_between_polls_earns_no_overdraft,
+           a_polled_collective_gets_past_a_flood_as_a_blocked_one_does,
+           a_probe_and_a_short_payload_pass_a_long_transfer,
            open_sends_neither_hold_up_a_later_one_nor_fill_the_receiver,
            envelopes_do_not_pile_up_in_a_rank_that_computes,
            ranks_that_end_decline_each_others_sends,

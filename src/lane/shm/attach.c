@@ -43,7 +43,7 @@ static enum weft_visit visit_briefly(struct weft_shm *shm, struct weft_shm_link 
 {
     int line = -1;
     enum weft_visit visit = weft_porter_ask(&link->peer.card, &line, error);
-    if (visit == WEFT_VISIT_PENDING) {
+    if (line >= 0) {
         visit = collect(shm, link, line, BLOCKING_PATIENCE, error);
         close(line);
     }
@@ -142,11 +142,8 @@ static enum weft_visit continue_visit(struct weft_shm *shm, struct weft_shm_link
     if (shm->line >= 0) {
         return collect(shm, link, shm->line, 0, &shm->failure);
     }
-    int line = -1;
-    enum weft_visit visit = weft_porter_ask(&link->peer.card, &line, &shm->failure);
-    shm->line = visit == WEFT_VISIT_PENDING ? line : -1;
     shm->asked_at = weft_clock_now();
-    return visit;
+    return weft_porter_ask(&link->peer.card, &shm->line, &shm->failure);
 }
 
 WEFT_OUT_OF_LINE int weft_shm_attach_step(struct weft_shm *shm, struct weft_event *event,
@@ -155,7 +152,8 @@ WEFT_OUT_OF_LINE int weft_shm_attach_step(struct weft_shm *shm, struct weft_even
     struct weft_shm_link *link =
         WEFT_CONTAINER(shm->attaching.next, struct weft_shm_link, attaching_entry);
     enum weft_visit visit = continue_visit(shm, link);
-    if (visit == WEFT_VISIT_PENDING && weft_clock_now() - shm->asked_at < TURN_LENGTH) {
+    if (visit == WEFT_VISIT_PENDING && shm->line >= 0 &&
+        weft_clock_now() - shm->asked_at < TURN_LENGTH) {
         return 0;
     }
     hang_up(shm);
@@ -181,7 +179,7 @@ void weft_shm_prepare_to_attach(const struct weft_shm *shm, struct weft_sleep *s
         sleep->descriptors[sleep->count++] = (struct pollfd){shm->line, POLLIN, 0};
     }
     if (!weft_list_is_empty(&shm->attaching)) {
-        sleep->timeout = weft_min(sleep->timeout, shm->line >= 0 ? TURN_LENGTH : 0);
+        sleep->timeout = weft_min(sleep->timeout, shm->line >= 0 ? TURN_LENGTH : WEFT_MILLISECOND);
     }
 }
 

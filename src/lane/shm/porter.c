@@ -151,8 +151,9 @@ enum weft_visit weft_porter_ask(const struct weft_shm_card *card, int *line,
         return WEFT_VISIT_PENDING;
     }
     enum weft_visit visit = visit_from_errno(error);
-    if (visit != WEFT_VISIT_PENDING && *line >= 0) {
+    if (*line >= 0) {
         close(*line);
+        *line = -1;
     }
     return visit;
 }

@@ -37,8 +37,9 @@ bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files fil
                        struct weft_error *error);
 void weft_porter_stop(struct weft_porter *porter);
 
-/* Asks a peer for its files without waiting. While the result is PENDING, `*line` is a socket for
- * the caller to close. Both calls fill `error` for the last two results. */
+/* Asks a peer for its files without waiting. `*line` is then a socket for the caller to close, or
+ * -1 if the question has not left: PENDING then means that the porter's queue is full. Both calls
+ * fill `error` for the last two results. */
 enum weft_visit weft_porter_ask(const struct weft_shm_card *card, int *line,
                                 struct weft_error *error);
 /* Waits for the answer for at most `patience`. The process id is as the kernel gives it in our own
