@@ -25,6 +25,7 @@ include src/tools/Makefile.inc
 if BUILD_TESTS
 include test/unit/Makefile.inc
 include test/sim/Makefile.inc
+include test/sim/fabric/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/provider/Makefile.inc
