@@ -141,6 +141,10 @@ static bool take_completion(struct endpoint *endpoint, bool is_error, struct req
         return false;
     }
     --*(first->is_send ? &endpoint->open_sends : &endpoint->open_receives);
+    /* Whatever is heard from a peer is a reason to try it again at once. */
+    for (int rank = 0; rank < MOST_RANKS && !first->is_send; rank++) {
+        endpoint->to[rank].hasty_retries = 0;
+    }
     *result = *first;
     weft_list_remove(&first->entry);
     free(first);

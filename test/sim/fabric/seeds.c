@@ -11,7 +11,7 @@
 #include "job.h"
 
 enum {
-    USUAL_SEEDS = 600,
+    USUAL_SEEDS = 1000,
     SECONDS_FOR_A_SEED = 60
 };
 

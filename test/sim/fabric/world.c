@@ -164,7 +164,7 @@ static void begin_step(struct rank *rank, const struct step *step)
         tallies.flushes_of_held_packets += weft_engine_is_holding(rank->engine);
         weft_engine_flush(rank->engine);
     } else if (step->kind != WAIT) {
-        job_trace("begins a step of kind %d", step->kind);
+        job_trace("begins step %d, of step_kind %d", rank->next_step, step->kind);
     }
 }
 
@@ -237,7 +237,7 @@ static uint64_t next_turn(const struct rank *rank)
 static void have_accident(void)
 {
     const struct plan *plan = &job.plan;
-    job_trace("the accident happens");
+    job_trace("the accident, if there is one, happens");
     job.accident_has_happened = true;
     if (plan->accident == RESET) {
         network_reset();
