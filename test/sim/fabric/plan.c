@@ -104,7 +104,7 @@ static void add_random_traffic(int silent_rank)
         add(message.to, WAIT);
     }
     if (chance(25)) {
-        uint64_t duration = below(CHOOSE(1, 5, 700) * WEFT_MILLISECOND);
+        uint64_t duration = below(CHOOSE(1, 1, 5, 5, 700, 3000) * WEFT_MILLISECOND);
         add_step(chance(50) ? message.from : message.to,
                  (struct step){.kind = COMPUTE, .duration = duration});
     }
