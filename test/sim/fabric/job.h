@@ -107,7 +107,6 @@ struct rank {
     int errors;
     int warnings;
     bool tried_dead_rail;
-    uint64_t check_answered_at[MOST_RAILS]; /* its latest liveness check on each */
 };
 
 #define TALLIES(ENTRY)                                                                             \

@@ -131,8 +131,6 @@ static void add_sends_to_ended_peer(bool victim_was_silent)
     add_to_all_but(victim, (struct step){.kind = BARRIER});
     add_step(message.from, (struct step){SEND, message, 0});
     add(message.from, WAIT);
-    /* A known fault: a drain never ends if the first path is refused before others are tried. */
-    add_step(message.from, (struct step){.kind = IDLE, .duration = WEFT_SECOND});
     add_to_all_but(victim, (struct step){.kind = BARRIER});
 }
 

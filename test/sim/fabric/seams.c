@@ -127,9 +127,6 @@ int __wrap_connect(int descriptor, const struct sockaddr *address, socklen_t len
     job_trace("checks rank %d on rail %d", fake->target->rank, fake->target->rail);
     uint64_t arrival = network_arrival(fake->target);
     fake->answered_at = arrival == NEVER ? NEVER : arrival + (arrival - job.now);
-    if (arrival != NEVER) {
-        job.running->check_answered_at[fake->target->rail] = fake->answered_at;
-    }
     errno = EINPROGRESS;
     return -1;
 }

@@ -20,13 +20,6 @@ static uint64_t connect_timeout(void)
 static void judge_warning(const char *text)
 {
     const struct plan *plan = &job.plan;
-    /* A known fault: the lane may leave a rail out while the answer to its check is under way. */
-    for (int rail = 0; rail < plan->rails; rail++) {
-        if (job.now < job.running->check_answered_at[rail] &&
-            strstr(text, network_interface(rail)) != NULL) {
-            return;
-        }
-    }
     int count = ++job.running->warnings;
     if (plan->accident == UNREACHABLE && job.accident_has_happened) {
         /* Paths that had not yet answered look like dead rails, before the error comes. */
