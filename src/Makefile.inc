@@ -26,7 +26,7 @@ policy_sources = \
     src/policy/stripe.c
 
 proto_sources = \
-    src/proto/card.c \
+    src/proto/address.c \
     src/proto/credit.c \
     src/proto/drain.c \
     src/proto/engine.c \
@@ -35,7 +35,6 @@ proto_sources = \
     src/proto/message.c \
     src/proto/overdraft.c \
     src/proto/peer.c \
-    src/proto/piece.c \
     src/proto/prefetch.c \
     src/proto/progress.c \
     src/proto/protocol.c \
@@ -44,7 +43,6 @@ proto_sources = \
     src/proto/report.c \
     src/proto/self.c \
     src/proto/send.c \
-    src/proto/shortcut.c \
     src/proto/state.h \
     src/proto/strided.c
 
@@ -80,12 +78,12 @@ shm_sources = \
     src/lane/shm/write.c
 
 ofi_sources = \
-    src/lane/ofi/address.c \
-    src/lane/ofi/address.h \
+    src/lane/ofi/ip.c \
+    src/lane/ofi/ip.h \
     src/lane/ofi/buffer.c \
     src/lane/ofi/bulk.c \
-    src/lane/ofi/card.c \
-    src/lane/ofi/card.h \
+    src/lane/ofi/address.c \
+    src/lane/ofi/address.h \
     src/lane/ofi/closeness.c \
     src/lane/ofi/closeness.h \
     src/lane/ofi/completion.c \
@@ -118,7 +116,6 @@ ofi_sources = \
     src/lane/ofi/rail.h \
     src/lane/ofi/receive.c \
     src/lane/ofi/send.c \
-    src/lane/ofi/trailer.c \
     src/lane/ofi/state.h
 
 mtl_sources = \

@@ -174,9 +174,6 @@ static inline unsigned weft_driver_activity(struct weft_driver *driver)
 /* After completing, outside any callback, something that another thread may be waiting for. */
 void weft_driver_wake_waiters(struct weft_driver *driver);
 
-/* Whether a blocked caller may spin in the engine for a microsecond, leaving all else alone. */
-bool weft_driver_may_spin(struct weft_driver *driver);
-
 enum weft_awaited {
     WEFT_AWAIT_OURS,    /* an operation of the engine's */
     WEFT_AWAIT_LAYERED, /* another component's, which advances only when the engine's do */

@@ -10,7 +10,7 @@
 #ifndef WEFT_ENGINE_H
 #define WEFT_ENGINE_H
 
-#include "weft/card.h"
+#include "weft/address.h"
 #include "weft/lane.h"
 #include "weft/match.h"
 
@@ -18,19 +18,6 @@ struct weft_engine;
 struct weft_peer;
 struct weft_context; /* one communicator's queues */
 struct weft_message; /* an arrival that no receive has taken yet */
-
-/* Bytes that are not one block of host memory. They are visited once, in order, in pieces of any
- * length. */
-struct weft_stream {
-    void (*pack)(struct weft_stream *stream, void *destination, size_t length);
-    void (*unpack)(struct weft_stream *stream, const void *source, size_t length);
-};
-
-struct weft_buffer {
-    char *base;
-    size_t length;
-    struct weft_stream *stream; /* NULL when the bytes lie at `base` */
-};
 
 enum weft_outcome {
     WEFT_SUCCEEDED,
@@ -55,7 +42,7 @@ struct weft_envelope {
 enum weft_send_state {
     WEFT_SEND_QUEUED,   /* in the backlog, nothing sent */
     WEFT_SEND_PUSHING,  /* first in the backlog, sending MORE */
-    WEFT_SEND_WAITING,  /* for the receiver's answer, or for what it has lent */
+    WEFT_SEND_WAITING,  /* for the receiver's answer, or the end of a zero-copy send */
     WEFT_SEND_SERVING,  /* sending DATA */
     WEFT_SEND_SETTLING, /* all given to a lane that only this thread will push */
     WEFT_SEND_ENDED
@@ -69,17 +56,15 @@ struct weft_send {
     bool blocking;
     /* The rest is the engine's. */
     enum weft_send_state state;
-    enum weft_packet_kind opening; /* 0 until its turn; then START, RTS, DEFERRED or CUT */
+    enum weft_packet_kind opening; /* 0 until its turn; then FIRST, RTS, DEFERRED or CUT */
     struct weft_peer *peer;
     size_t sent;
     size_t pushed;
     size_t accepted;
-    int loans;
-    bool joins_burst; /* its packets are cut to share sends with its neighbours' */
-    bool is_answer;   /* the peer has sent a message since our last like this one */
-    uint64_t handle;  /* 0 when no answer is due */
+    int zero_copies; /* packets that the lane is still reading from the buffer */
+    uint64_t handle; /* 0 when no answer is due */
     uint64_t receive_handle;
-    struct weft_ticket ticket;
+    struct weft_remote_key remote_key;
     struct weft_transfer transfer;
 };
 
@@ -94,7 +79,7 @@ struct weft_receive {
     struct weft_peer *peer;
     size_t arrived; /* through packets, bytes dropped by truncation included */
     size_t expected;
-    bool fetching;
+    bool getting;
     bool is_prefetch; /* the engine's own, for a message that has no receive yet */
     uint64_t handle;
     uint64_t send_handle;
@@ -119,10 +104,10 @@ struct weft_engine_setup {
 /* What the name service says of a process. Nothing in it outlives the call. */
 struct weft_listing {
     uint64_t name;
-    const void *card;
-    size_t card_length;
+    const void *address;
+    size_t address_length;
     bool is_local;
-    const char *problem; /* if there is no card: why, and what to try */
+    const char *problem; /* if there is no address: why, and what to try */
 };
 
 /* Returns NULL when memory runs out. */
@@ -130,14 +115,13 @@ struct weft_engine *weft_engine_create(const struct weft_engine_setup *setup);
 /* For weft_lane_setup. */
 struct weft_link *weft_engine_introduce(void *engine, struct weft_lane *lane,
                                         const struct weft_contact *contact);
-void *weft_engine_landing(const struct weft_link *link, size_t length);
 /* The engine owns the lane from now on. A pair of processes uses the first lane, in the order of
  * enum weft_lane_kind, that joins them. */
 void weft_engine_add_lane(struct weft_engine *engine, struct weft_lane *lane);
 /* Promises that something will push the lanes while the program computes. Without it, a send ends
  * only when its link is settled. */
 void weft_engine_rely_on_helper(struct weft_engine *engine);
-void weft_engine_describe(const struct weft_engine *engine, struct weft_card *card);
+void weft_engine_describe(const struct weft_engine *engine, struct weft_address *address);
 /* For a process that may be about to die. Call it between progress calls until it returns true, or
  * for a limited time: the sends that have ended are then with their receivers. */
 bool weft_engine_confirm(struct weft_engine *engine);
@@ -153,7 +137,7 @@ bool weft_engine_has_failed(const struct weft_engine *engine);
 
 /* A peer lasts as long as the engine. NULL if it has not been met. */
 struct weft_peer *weft_engine_find_peer(const struct weft_engine *engine, uint64_t name);
-/* Finds or makes it, for a first send. No card is needed for one that has been met, or for this
+/* Finds or makes it, for a first send. No address is needed for one that has been met, or for this
  * process itself. NULL fails the engine. */
 struct weft_peer *weft_engine_peer(struct weft_engine *engine, const struct weft_listing *listing);
 /* Whether a standard send of this length ends even if no receive is ever posted. */
@@ -172,12 +156,8 @@ bool weft_engine_try_send(struct weft_engine *engine, struct weft_peer *peer,
 bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct weft_send *send);
 bool weft_engine_receive(struct weft_engine *engine, struct weft_context *context,
                          struct weft_receive *receive);
-/* The same for a caller that will spin until it ends. If shared memory is the only lane and nothing
- * else is open, it waits there briefly first, and takes a small message without ever being posted.
- * It handles at most one event. */
-bool weft_engine_receive_promptly(struct weft_engine *engine, struct weft_context *context,
-                                  struct weft_receive *receive);
-/* While no message at all is waiting, a receive can be posted with no search; it does not end. */
+/* While no message at all is waiting, a receive can be posted with no search; it does not end.
+ * That saves 5% of a halo exchange in shared memory. */
 bool weft_engine_can_post(const struct weft_engine *engine);
 void weft_engine_post(struct weft_engine *engine, struct weft_context *context,
                       struct weft_receive *receive);
@@ -191,9 +171,6 @@ bool weft_engine_probe(struct weft_engine *engine, struct weft_context *context,
                        struct weft_message **claimed);
 bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message *message,
                                  struct weft_receive *receive);
-
-/* True only if a progress call would do nothing. It costs half as much as finding that out. */
-bool weft_engine_is_quiet(struct weft_engine *engine);
 
 /* Whether a peer may be waiting for this engine although none of its threads is blocked: a
  * nonblocking send is open, or an answer has found no room. */

@@ -8,6 +8,7 @@
 
 #include <poll.h>
 
+#include "weft/buffer.h"
 #include "weft/counters.h"
 #include "weft/wire.h"
 
@@ -52,23 +53,19 @@ struct weft_transfer {
     void *state;     /* the lane's */
 };
 
-/* The end of a payload, which a lane sends from where it lies. */
-struct weft_loan {
-    const void *bytes;
-    size_t length;
-    void *lender; /* comes back in the event that ends the loan */
-    /* This many bytes after those follow the packet bare, so that they need no copy at either end.
-     * A trailer is a loan of its own, and is returned as one. */
-    size_t trailer;
+enum weft_write_result {
+    WEFT_WRITE_NO_ROOM,
+    WEFT_WRITE_TOO_LONG, /* only if the payload may not be cut */
+    WEFT_WRITE_COPIED,
+    WEFT_WRITE_ZERO_COPY /* the bytes must stay in place until ZERO_COPY_DONE */
 };
 
 enum weft_event_kind {
     WEFT_EVENT_PACKET,
-    WEFT_EVENT_TRAILER, /* the link's next event after its packet; it has no header */
-    WEFT_EVENT_LOAN_RETURNED,
-    WEFT_EVENT_OFFER_TAKEN, /* all that the peer fetches has left the buffer; the offer is gone */
-    WEFT_EVENT_FETCHED,
-    WEFT_EVENT_FETCH_FAILED, /* the buffer holds junk, the offer stands and the link is sound */
+    WEFT_EVENT_ZERO_COPY_DONE,
+    WEFT_EVENT_OFFER_TAKEN, /* all that the peer gets has left the buffer; the offer is gone */
+    WEFT_EVENT_GET_DONE,
+    WEFT_EVENT_GET_FAILED, /* the buffer holds junk, the offer stands and the link is sound */
     WEFT_EVENT_BROKEN /* data may be lost; `payload` is the text that says why and what to try */
 };
 
@@ -76,12 +73,12 @@ enum weft_event_kind {
 struct weft_event {
     enum weft_event_kind kind;
     uint32_t length;        /* of the payload */
-    struct weft_link *link; /* may be NULL in LOAN_RETURNED and BROKEN */
+    struct weft_link *link; /* may be NULL in ZERO_COPY_DONE and BROKEN */
     const void *payload;
     union {
         struct weft_header header;
         uint64_t cookie;
-        void *lender;
+        void *owner; /* of the payload */
     };
 };
 
@@ -105,18 +102,18 @@ enum weft_reach {
     WEFT_REACH_FAILED  /* it should have: out of memory or descriptors, say */
 };
 
-/* A peer as its modex card describes it to one lane. Nothing in it outlives the call. */
+/* A peer as its modex address describes it to one lane. Nothing in it outlives the call. */
 struct weft_contact {
     uint64_t name;
-    const char *label; /* "rank 3 on node17", for messages */
-    const void *card;  /* what the peer's lane published: unaligned and to be validated */
-    size_t card_length;
+    const char *label;   /* "rank 3 on node17", for messages */
+    const void *address; /* what the peer's lane published: unaligned and to be validated */
+    size_t address_length;
     bool is_local; /* by the launcher's account */
 };
 
 struct weft_lane_operations {
     /* Makes the link, without waiting for the network. Fills `error` unless it returns REACHED. The
-     * lane gives the peer this process's label and card before any packet. */
+     * lane gives the peer this process's label and address before any packet. */
     enum weft_reach (*connect)(struct weft_lane *lane, const struct weft_contact *contact,
                                struct weft_link **link, struct weft_error *error);
     /* Before the program's first send to a peer that has written first. It may wait briefly for the
@@ -127,18 +124,10 @@ struct weft_lane_operations {
      * deliver, even if the connection is still being made. */
     bool (*send)(struct weft_link *link, struct weft_header header, const void *payload,
                  size_t length, enum weft_urgency urgency);
-    /* The same in two steps, for a payload that is built in place: NULL means no room for now.
-     * `commit` follows a successful `reserve` at once, with at most the length reserved. */
-    void *(*reserve)(struct weft_link *link, size_t length);
-    void (*commit)(struct weft_link *link, struct weft_header header, size_t length,
-                   enum weft_urgency urgency);
-    /* In place of `commit`, for a payload of `written` bytes and then the loan's, all reserved. The
-     * loan's stay in place until LOAN_RETURNED. */
-    void (*lend)(struct weft_link *link, struct weft_header header, size_t written,
-                 struct weft_loan loan);
-    /* While packets that may wait for a flush are sharing sends on this link: the payload that
-     * would just fill one, which is at least WEFT_MIN_PACKET_LIMIT. Otherwise 0. */
-    size_t (*room_in_burst)(struct weft_link *link);
+    /* The same for any part of any buffer. The lane chooses how much goes into the packet, and
+     * whether to copy it, and sets the payload's length to what it took. */
+    enum weft_write_result (*write)(struct weft_link *link, struct weft_header header,
+                                    struct weft_payload *payload, enum weft_urgency urgency);
     /* Sends what is held and clears `holding`. */
     void (*flush)(struct weft_lane *lane);
     /* Whether every packet given so far will arrive even if this process never calls again. */
@@ -146,26 +135,23 @@ struct weft_lane_operations {
     /* Whether the peer has closed its lane, or said that it needs nothing more. */
     bool (*has_left)(struct weft_link *link);
 
-    /* Lets the peer fetch the buffer, or its beginning. False means: use packets. The transfer
+    /* Lets the peer get the buffer, or its beginning. False means: use packets. The transfer
      * stays in place until OFFER_TAKEN or `withdraw`. */
     bool (*offer)(struct weft_link *link, struct weft_transfer *transfer,
-                  struct weft_ticket *ticket);
+                  struct weft_remote_key *remote_key);
     /* Ends an offer that the peer has not fetched, or has finished with. So a poll must list an
-     * OFFER_TAKEN before any packet that the peer sent after its fetch. */
+     * OFFER_TAKEN before any packet that the peer sent after its get. */
     void (*withdraw)(struct weft_link *link, struct weft_transfer *transfer);
     /* Fills the buffer, whose length is above zero and at most the length offered. False means: use
-     * packets. The transfer stays in place until FETCHED or FETCH_FAILED. */
-    bool (*fetch)(struct weft_link *link, struct weft_transfer *transfer,
-                  struct weft_ticket ticket);
+     * packets. The transfer stays in place until GET_DONE or GET_FAILED. */
+    bool (*get)(struct weft_link *link, struct weft_transfer *transfer,
+                struct weft_remote_key remote_key);
 
-    /* Stores at most `capacity` events and returns how many. Unless it lingers, it reads each
+    /* Stores at most `capacity` events and returns how many. It reads each
      * completion queue at most once. It takes at most `capacity` completions in all, and stops
      * reading once it has any. Sets `*worked` if anything moved, even with no event to show, and
      * otherwise leaves it alone. */
     int (*poll)(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
-    /* Stands in for a poll that would do nothing, at less cost. It may always say no, or be NULL.
-     */
-    bool (*is_quiet)(struct weft_lane *lane);
     /* Follows each poll that returned events, once they are handled; sends may come between. */
     void (*release)(struct weft_lane *lane);
     enum weft_sleep_verdict (*prepare_sleep)(struct weft_lane *lane, struct weft_sleep *sleep);
@@ -193,27 +179,17 @@ struct weft_lane {
 
     /* The engine sets these three. */
     enum weft_caller caller; /* of the present poll */
-    bool may_linger;         /* an empty poll may look a few times more */
+    bool may_linger;         /* an empty poll of shared memory may look a few times more */
     bool is_ending;          /* this process is, so a peer that has gone is no failure */
 
-    size_t packet_limit;  /* the largest payload */
-    size_t fragment_size; /* the best payload for the pieces of a longer message */
-    size_t eager_limit;   /* larger messages wait for their receive */
+    size_t packet_limit; /* the longest payload for `send` */
+    size_t eager_limit;  /* larger messages wait for their receive */
     /* ob1 ends a standard send of up to this length with no receive, and programs rely on that. */
     size_t buffered_limit;
-    size_t head_start; /* bytes of such a message sent unasked, to fill the first round trip */
-    /* If not 0, it replaces `head_start`, and only a message with no other send open has one. At
-     * most eager_limit. A packet and its trailer replace it in turn, if credit allows. */
-    size_t lone_head_start;
-    size_t trailer_limit; /* 0 in a lane that has no trailers */
-    /* Payloads from these lengths are worth lending, and cutting to `room_in_burst` or lending
-     * when alone. Both are 0 in a lane that has neither operation. */
-    size_t least_loan;
-    size_t least_cut;
     size_t window; /* credit that keeps a link busy; a peer's window may grow to it */
 
-    const void *card; /* what peers need to connect */
-    size_t card_length;
+    const void *address; /* what peers need to connect */
+    size_t address_length;
     char description[256]; /* for people: the provider and rails, say */
 };
 
@@ -223,16 +199,12 @@ struct weft_lane_setup {
     struct weft_counters *counters;
     uint64_t name; /* this process, unique among all that it can meet */
     const char *label;
-    int local_rank;  /* among this job's processes on this host */
-    int local_count; /* of them */
-    void *topology;  /* a loaded hwloc_topology_t, or NULL for the lane to load its own */
+    int local_rank; /* among this job's processes on this host */
+    void *topology; /* a loaded hwloc_topology_t, or NULL for the lane to load its own */
     /* For a peer that has written first. It runs the lane's `connect` and returns the link, or NULL
      * if the engine has failed. */
     struct weft_link *(*introduce)(void *engine, struct weft_lane *lane,
                                    const struct weft_contact *contact);
-    /* Where the link's next trailer may be put, or NULL if the lane must find room. It may be asked
-     * once the trailer's packet has been released. */
-    void *(*landing)(const struct weft_link *link, size_t length);
     void *engine;
 };
 

@@ -27,7 +27,6 @@ struct weft_model {
     struct weft_network network;
     size_t eager_limit;
     size_t multi_rail_threshold; /* the smallest size that is striped; SIZE_MAX with one rail */
-    size_t head_start;           /* what one rail carries during a round trip */
 };
 
 /* A message of n bytes takes latency + n / bandwidth. */

@@ -5,29 +5,28 @@
  *
  *   Small message      sender --- EAGER (all bytes) ------------------------------> receiver
  *
- *   With bytes unasked sender --- START (weft_start, first bytes) ----------------> receiver
+ *   With bytes unasked sender --- FIRST (weft_rts, first bytes) ----------------> receiver
  *                             --- MORE ... until `pushed` bytes have gone -------->
  *
- *   The envelope alone sender --- RTS (a weft_start without `pushed`) ------------> receiver
+ *   The envelope alone sender --- RTS (a weft_rts without `pushed`) ------------> receiver
  *
  *   If the message carries a handle, the receiver answers once it has matched, in one of two ways:
- *     through packets         <-- ACCEPT (length it will take, maybe none) -------
+ *     through packets         <-- CTS (length it will take, maybe none) -------
  *                             --- DATA ... from `pushed` up to that length ------->
- *     through the lane        <== the lane fetches the rest by the ticket ========
- *                             <-- ACCEPT (length 0), if the lane cannot tell the sender itself
- *   A fetch that fails starts again through packets. A message that nobody can receive any more is
+ *     through the lane        <== the lane gets the rest by the remote key ========
+ *                             <-- CTS (length 0), if the lane cannot tell the sender itself
+ *   A get that fails starts again through packets. A message that nobody can receive any more is
  *   answered with length 0.
  *
  *   An eager message that has waited too long for credit or room leaves its payload at the sender.
- *   It goes as DEFERRED, or if its START has left, ends its MORE early with CUT. Both look like an
+ *   It goes as DEFERRED, or if its FIRST has left, ends its MORE early with CUT. Both look like an
  *   RTS, but the receiver may answer before it has matched.
  *
  *   Credit             sender <-- CREDIT, or the credit field of any packet ------ receiver
- *   An EAGER or START costs the bytes pushed plus WEFT_ENVELOPE_COST. An RTS or DEFERRED costs one
+ *   An EAGER or FIRST costs the bytes pushed plus WEFT_ENVELOPE_COST. An RTS or DEFERRED costs one
  *   RTS credit instead, which only CREDIT returns. The receiver keeps the same accounts.
  *
- * No other message begins between a START and its last MORE or CUT; other packets may come. A
- * lane's trailer stands for a MORE. */
+ * No other message begins between a FIRST and its last MORE or CUT; other packets may come. */
 #ifndef WEFT_WIRE_H
 #define WEFT_WIRE_H
 
@@ -46,9 +45,9 @@
 
 enum weft_packet_kind {
     WEFT_PACKET_EAGER = 1,
-    WEFT_PACKET_START,
+    WEFT_PACKET_FIRST,
     WEFT_PACKET_MORE,
-    WEFT_PACKET_ACCEPT,
+    WEFT_PACKET_CTS,
     WEFT_PACKET_DATA,
     WEFT_PACKET_CREDIT,
     WEFT_PACKET_RTS,
@@ -66,38 +65,35 @@ struct weft_header {
             int32_t source;
             int32_t tag;
         };                   /* likewise */
-        uint64_t handle;     /* ACCEPT: the send's; DATA: the receive's */
+        uint64_t handle;     /* CTS: the send's; DATA: the receive's */
         uint64_t rts_credit; /* CREDIT */
     };
 };
 
-/* What a lane needs to fetch an offered buffer. `key` is never zero in a real offer. */
-struct weft_ticket {
+/* What a lane needs to get an offered buffer. `key` is never zero in a real offer. */
+struct weft_remote_key {
     uint64_t key;
     uint64_t address;
 };
 
-struct weft_start {
+struct weft_rts {
     uint64_t length;
     uint64_t handle; /* 0 when the sender wants no answer; then pushed == length */
-    struct weft_ticket ticket;
+    struct weft_remote_key remote_key;
     uint64_t pushed; /* bytes that come unasked, here and in MORE */
 };
 
 /* The payload of RTS, DEFERRED and CUT. It fits a slot of shared memory, and so passes a queue that
  * is full of longer payloads. */
-#define WEFT_RTS_LENGTH offsetof(struct weft_start, pushed)
+#define WEFT_RTS_LENGTH offsetof(struct weft_rts, pushed)
 
-/* START takes this much of its packet's room, which keeps later pieces aligned in the buffer. */
-#define WEFT_START_ROOM WEFT_CACHE_LINE
-
-struct weft_accept {
+struct weft_cts {
     uint64_t length; /* no DATA follows if this is at most `pushed` */
     uint64_t handle; /* for the DATA packets */
 };
 
 _Static_assert(sizeof(struct weft_header) == 16, "the header is part of the wire format");
-_Static_assert(sizeof(struct weft_start) == 40, "START is part of the wire format");
-_Static_assert(sizeof(struct weft_accept) == 16, "ACCEPT is part of the wire format");
+_Static_assert(sizeof(struct weft_rts) == 40, "FIRST is part of the wire format");
+_Static_assert(sizeof(struct weft_cts) == 16, "CTS is part of the wire format");
 
 #endif

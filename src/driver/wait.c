@@ -55,8 +55,7 @@ static WEFT_OUT_OF_LINE void yield_if_idle(struct weft_driver *driver, unsigned 
 
 bool weft_driver_poll(struct weft_driver *driver)
 {
-    bool worked = (driver->locking || !weft_engine_is_quiet(driver->engine)) &&
-                  weft_driver_progress(driver, WEFT_CALLER_POLLING);
+    bool worked = weft_driver_progress(driver, WEFT_CALLER_POLLING);
     unsigned empty_polls = worked ? 0 : weft_hint_read(&driver->empty_polls) + 1;
     if (empty_polls >=
         (weft_is_crowded(&driver->crowding) ? CROWDED_POLLS_BEFORE_YIELD : POLLS_BEFORE_YIELD)) {
@@ -67,12 +66,6 @@ bool weft_driver_poll(struct weft_driver *driver)
     }
     atomic_store_explicit(&driver->empty_polls, empty_polls, memory_order_relaxed);
     return worked;
-}
-
-bool weft_driver_may_spin(struct weft_driver *driver)
-{
-    return !driver->locking && !weft_is_crowded(&driver->crowding) &&
-           driver->setup.others_allow_sleep();
 }
 
 static void set_long(struct wait *wait, bool is_long)

@@ -7,7 +7,6 @@
 #define COPY_BANDWIDTH 40.0
 /* Past this, unexpected messages would use up a peer's credit in a few sends. */
 #define MOST_EAGER_LIMIT (256 * WEFT_KIB)
-#define MOST_HEAD_START (32 * WEFT_KIB)
 
 struct weft_estimate weft_model_estimate(const struct weft_model *model,
                                          enum weft_protocol protocol, size_t size)
@@ -77,8 +76,6 @@ struct weft_model weft_model_build(struct weft_network network,
                             ? settings->ofi_eager_limit
                             : weft_min(find_eager_limit(&model), model.multi_rail_threshold - 1);
     model.multi_rail_threshold = weft_max(model.multi_rail_threshold, model.eager_limit + 1);
-    size_t round_trip = (size_t)(2 * network.latency * network.rail_bandwidth);
-    model.head_start = weft_min(round_trip, MOST_HEAD_START) & ~(4 * WEFT_KIB - 1);
     return model;
 }
 

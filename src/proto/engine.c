@@ -54,14 +54,14 @@ void weft_engine_rely_on_helper(struct weft_engine *engine)
     }
 }
 
-void weft_engine_describe(const struct weft_engine *engine, struct weft_card *card)
+void weft_engine_describe(const struct weft_engine *engine, struct weft_address *address)
 {
-    *card = (struct weft_card){0};
-    memcpy(card->label, engine->label, sizeof(card->label));
+    *address = (struct weft_address){0};
+    memcpy(address->label, engine->label, sizeof(address->label));
     for (int index = 0; index < engine->lane_count; index++) {
         const struct weft_lane *lane = engine->lanes[index];
-        card->lanes[lane->kind].bytes = lane->card;
-        card->lanes[lane->kind].length = lane->card_length;
+        address->lanes[lane->kind].bytes = lane->address;
+        address->lanes[lane->kind].length = lane->address_length;
     }
 }
 

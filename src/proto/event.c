@@ -3,11 +3,11 @@
 
 #include "proto/state.h"
 
-static void handle_accept(struct weft_engine *engine, const struct weft_event *event)
+static void handle_cts(struct weft_engine *engine, const struct weft_event *event)
 {
-    struct weft_accept accept;
-    memcpy(&accept, event->payload, sizeof(accept));
-    weft_send_answered(engine, event->header.handle, accept, event->link->peer);
+    struct weft_cts cts;
+    memcpy(&cts, event->payload, sizeof(cts));
+    weft_send_take_cts(engine, event->header.handle, cts, event->link->peer);
 }
 
 static void resume_backlog(struct weft_engine *engine, struct weft_peer *peer)
@@ -21,14 +21,14 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
                                                  const struct weft_event *event)
 {
     enum weft_packet_kind kind = event->header.kind;
-    if (kind == WEFT_PACKET_START || kind == WEFT_PACKET_RTS || kind == WEFT_PACKET_DEFERRED) {
-        weft_receive_start(engine, event);
+    if (kind == WEFT_PACKET_FIRST || kind == WEFT_PACKET_RTS || kind == WEFT_PACKET_DEFERRED) {
+        weft_receive_rts(engine, event);
     } else if (kind == WEFT_PACKET_MORE) {
         weft_receive_more(engine, event);
     } else if (kind == WEFT_PACKET_DATA) {
         weft_receive_data(engine, event);
-    } else if (kind == WEFT_PACKET_ACCEPT && event->length == sizeof(struct weft_accept)) {
-        handle_accept(engine, event);
+    } else if (kind == WEFT_PACKET_CTS && event->length == sizeof(struct weft_cts)) {
+        handle_cts(engine, event);
     } else if (kind == WEFT_PACKET_CUT) {
         weft_receive_cut(engine, event);
     } else if (kind == WEFT_PACKET_CREDIT) {
@@ -39,8 +39,7 @@ static WEFT_OUT_OF_LINE void handle_other_packet(struct weft_engine *engine,
     }
 }
 
-void weft_handle_packet(struct weft_engine *engine, const struct weft_event *event,
-                        struct weft_receive *taker)
+static void handle_packet(struct weft_engine *engine, const struct weft_event *event)
 {
     struct weft_peer *peer = event->link->peer;
     if (WEFT_UNLIKELY(event->header.credit != 0)) {
@@ -52,34 +51,28 @@ void weft_handle_packet(struct weft_engine *engine, const struct weft_event *eve
         handle_other_packet(engine, event);
         return;
     }
-    if (taker != NULL) {
-        weft_receive_whole(taker, event->header, event->payload, event->length);
-    } else {
-        weft_receive_eager(engine, peer, event->header, event->payload, event->length);
-    }
+    weft_receive_eager(engine, peer, event->header, event->payload, event->length);
     weft_credit_charge(engine, peer, event->length);
 }
 
 static WEFT_OUT_OF_LINE void handle_other_event(struct weft_engine *engine,
                                                 const struct weft_event *event)
 {
-    if (event->kind == WEFT_EVENT_LOAN_RETURNED) {
-        weft_send_loan_returned(engine, event->lender);
-    } else if (event->kind == WEFT_EVENT_TRAILER) {
-        weft_receive_more(engine, event);
+    if (event->kind == WEFT_EVENT_ZERO_COPY_DONE) {
+        weft_send_zero_copy_done(engine, event->owner);
     } else if (event->kind == WEFT_EVENT_OFFER_TAKEN) {
         weft_send_offer_taken(engine, event->cookie);
     } else if (event->kind == WEFT_EVENT_BROKEN) {
         weft_fail(engine, "%s", (const char *)event->payload);
     } else {
-        weft_receive_fetch_ended(engine, event->cookie, event->kind == WEFT_EVENT_FETCHED);
+        weft_receive_get_ended(engine, event->cookie, event->kind == WEFT_EVENT_GET_DONE);
     }
 }
 
 void weft_handle_event(struct weft_engine *engine, const struct weft_event *event)
 {
     if (WEFT_LIKELY(event->kind == WEFT_EVENT_PACKET)) {
-        weft_handle_packet(engine, event, NULL);
+        handle_packet(engine, event);
     } else {
         handle_other_event(engine, event);
     }

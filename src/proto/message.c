@@ -78,18 +78,18 @@ void weft_message_queue(struct weft_context *context, struct weft_message *messa
 
 void weft_message_decline(struct weft_engine *engine, struct weft_message *message)
 {
-    struct weft_stored_start *stored = weft_stored_start_of(message);
-    if (message->form == WEFT_MESSAGE_START && stored->start.handle != 0 && !engine->failed) {
+    struct weft_stored_rts *stored = weft_stored_rts_of(message);
+    if (message->form == WEFT_MESSAGE_RTS && stored->rts.handle != 0 && !engine->failed) {
         weft_deferred_remove(message);
-        weft_reply_accept(engine, message->peer, stored->start.handle, (struct weft_accept){0});
-        stored->start.handle = 0;
+        weft_reply_cts(engine, message->peer, stored->rts.handle, (struct weft_cts){0});
+        stored->rts.handle = 0;
     }
 }
 
 static WEFT_OUT_OF_LINE void release_start(struct weft_engine *engine, struct weft_message *message)
 {
     struct weft_peer *peer = message->peer;
-    struct weft_prefetch *prefetch = weft_stored_start_of(message)->prefetch;
+    struct weft_prefetch *prefetch = weft_stored_rts_of(message)->prefetch;
     if (peer->incoming_message == message) {
         peer->incoming_message = NULL;
     }
@@ -105,7 +105,7 @@ void weft_message_destroy(struct weft_engine *engine, struct weft_message *messa
 {
     struct weft_peer *peer = message->peer;
     size_t size = size_of_class(message->size_class);
-    if (WEFT_UNLIKELY(message->form == WEFT_MESSAGE_START)) {
+    if (WEFT_UNLIKELY(message->form == WEFT_MESSAGE_RTS)) {
         release_start(engine, message);
     }
     peer->held -= message->cost;
@@ -128,8 +128,8 @@ void weft_message_destroy(struct weft_engine *engine, struct weft_message *messa
 size_t weft_message_length(const struct weft_message *message)
 {
     switch (message->form) {
-    case WEFT_MESSAGE_START:
-        return weft_stored_start_of(message)->start.length;
+    case WEFT_MESSAGE_RTS:
+        return weft_stored_rts_of(message)->rts.length;
     case WEFT_MESSAGE_LOCAL:
         return weft_self_waiting_send(message)->buffer.length;
     default:

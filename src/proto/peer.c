@@ -1,38 +1,41 @@
-/* Meeting a peer, on first use: by the card that it published, or because it has written first. */
+/* Meeting a peer, on first use: by the address that it published, or because it has written first.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/state.h"
 
-static const char *lanes_on(const struct weft_card *card)
+static const char *lanes_on(const struct weft_address *address)
 {
     static const char *const lists[] = {"self", "self,shm", "self,ofi", "self,shm,ofi"};
-    return lists[(card->lanes[WEFT_LANE_SHM].length != 0) +
-                 2 * (card->lanes[WEFT_LANE_OFI].length != 0)];
+    return lists[(address->lanes[WEFT_LANE_SHM].length != 0) +
+                 2 * (address->lanes[WEFT_LANE_OFI].length != 0)];
 }
 
-static void explain_no_common_lane(const struct weft_engine *engine, const struct weft_card *card,
-                                   struct weft_error *error)
+static void explain_no_common_lane(const struct weft_engine *engine,
+                                   const struct weft_address *address, struct weft_error *error)
 {
-    struct weft_card own;
+    struct weft_address own;
     weft_engine_describe(engine, &own);
     weft_error_set(error,
                    "no lane joins them (%s here, %s there). Start every process with "
                    "--mca mtl_weft_lanes self,shm,ofi.",
-                   lanes_on(&own), lanes_on(card));
+                   lanes_on(&own), lanes_on(address));
 }
 
 /* A lane's own account of why it cannot reach the peer is kept only if it is the last resort. */
 static struct weft_link *connect_first_lane(struct weft_engine *engine,
                                             const struct weft_listing *listing,
-                                            const struct weft_card *card, struct weft_error *error)
+                                            const struct weft_address *address,
+                                            struct weft_error *error)
 {
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];
-        struct weft_contact contact = {listing->name, card->label, card->lanes[lane->kind].bytes,
-                                       card->lanes[lane->kind].length, listing->is_local};
-        if (contact.card_length == 0) {
+        struct weft_contact contact = {listing->name, address->label,
+                                       address->lanes[lane->kind].bytes,
+                                       address->lanes[lane->kind].length, listing->is_local};
+        if (contact.address_length == 0) {
             continue;
         }
         struct weft_link *link = NULL;
@@ -44,7 +47,7 @@ static struct weft_link *connect_first_lane(struct weft_engine *engine,
             return NULL;
         }
     }
-    explain_no_common_lane(engine, card, error);
+    explain_no_common_lane(engine, address, error);
     return NULL;
 }
 
@@ -62,10 +65,7 @@ static struct weft_peer *join(struct weft_engine *engine, struct weft_peer *peer
     peer->buffered_limit = weft_min(lane->buffered_limit, lane->eager_limit);
     /* Without a helper, a send on the network must stay open until its link has settled. */
     if (engine->has_helper || !lane->is_network) {
-        size_t least_special = weft_min(lane->least_loan, lane->least_cut);
-        size_t longest_plain = least_special != 0 ? least_special - 1 : SIZE_MAX;
-        peer->direct_limit =
-            weft_min(weft_min(lane->packet_limit, lane->eager_limit), longest_plain) + 1;
+        peer->direct_limit = weft_min(lane->packet_limit, lane->eager_limit) + 1;
     }
     engine->local_link_count += !lane->is_network;
     weft_credit_open(engine, peer);
@@ -76,17 +76,17 @@ static struct weft_peer *connect_peer(struct weft_engine *engine, struct weft_pe
                                       const struct weft_listing *listing)
 {
     struct weft_error error;
-    struct weft_card card;
+    struct weft_address address;
     snprintf(peer->label, sizeof(peer->label), "process %u of job %u", (unsigned)listing->name,
              (unsigned)(listing->name >> 32));
-    if (listing->card == NULL) {
+    if (listing->address == NULL) {
         return join(engine, peer, NULL, listing->problem);
     }
-    if (!weft_card_decode(&card, listing->card, listing->card_length, &error)) {
+    if (!weft_address_decode(&address, listing->address, listing->address_length, &error)) {
         return join(engine, peer, NULL, error.text);
     }
-    memcpy(peer->label, card.label, sizeof(peer->label));
-    return join(engine, peer, connect_first_lane(engine, listing, &card, &error), error.text);
+    memcpy(peer->label, address.label, sizeof(peer->label));
+    return join(engine, peer, connect_first_lane(engine, listing, &address, &error), error.text);
 }
 
 static struct weft_peer *create_peer(struct weft_engine *engine, uint64_t name)

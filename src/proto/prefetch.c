@@ -17,7 +17,7 @@ struct weft_prefetch {
 
 static struct weft_message *message_at(const struct weft_list *entry)
 {
-    return WEFT_CONTAINER(WEFT_CONTAINER(entry, struct weft_stored_start, deferred_entry),
+    return WEFT_CONTAINER(WEFT_CONTAINER(entry, struct weft_stored_rts, deferred_entry),
                           struct weft_message, bytes);
 }
 
@@ -29,8 +29,8 @@ static struct weft_peer *first_starved(const struct weft_engine *engine)
 void weft_deferred_add(struct weft_engine *engine, struct weft_message *message)
 {
     struct weft_peer *peer = message->peer;
-    struct weft_stored_start *stored = weft_stored_start_of(message);
-    if (stored->start.length > peer->buffered_limit) {
+    struct weft_stored_rts *stored = weft_stored_rts_of(message);
+    if (stored->rts.length > peer->buffered_limit) {
         weft_list_append(&engine->long_deferred, &stored->deferred_entry);
         return;
     }
@@ -42,7 +42,7 @@ void weft_deferred_add(struct weft_engine *engine, struct weft_message *message)
 
 void weft_deferred_remove(struct weft_message *message)
 {
-    weft_list_remove(&weft_stored_start_of(message)->deferred_entry);
+    weft_list_remove(&weft_stored_rts_of(message)->deferred_entry);
     if (weft_list_is_empty(&message->peer->deferred)) {
         weft_list_remove(&message->peer->starved_entry);
     }
@@ -50,8 +50,8 @@ void weft_deferred_remove(struct weft_message *message)
 
 static size_t size_for(const struct weft_message *message)
 {
-    const struct weft_start *start = &weft_stored_start_of(message)->start;
-    return sizeof(struct weft_prefetch) + start->length - start->pushed;
+    const struct weft_rts *rts = &weft_stored_rts_of(message)->rts;
+    return sizeof(struct weft_prefetch) + rts->length - rts->pushed;
 }
 
 static void account(struct weft_engine *engine, struct weft_peer *peer, int64_t bytes)
@@ -86,7 +86,7 @@ static struct weft_prefetch *create(struct weft_engine *engine, const struct wef
 static size_t start_prefetch(struct weft_engine *engine, struct weft_message *message)
 {
     struct weft_peer *peer = message->peer;
-    struct weft_stored_start *stored = weft_stored_start_of(message);
+    struct weft_stored_rts *stored = weft_stored_rts_of(message);
     weft_deferred_remove(message);
     struct weft_prefetch *prefetch = create(engine, message);
     if (prefetch == NULL) {
@@ -95,9 +95,9 @@ static size_t start_prefetch(struct weft_engine *engine, struct weft_message *me
     stored->prefetch = prefetch;
     account(engine, peer, (int64_t)prefetch->size);
     peer->ceiling += (int64_t)prefetch->size;
-    weft_reply_accept(engine, peer, stored->start.handle,
-                      (struct weft_accept){stored->start.length, prefetch->receive.handle});
-    stored->start.handle = 0;
+    weft_reply_cts(engine, peer, stored->rts.handle,
+                   (struct weft_cts){stored->rts.length, prefetch->receive.handle});
+    stored->rts.handle = 0;
     if (message->cost == 0) {
         weft_rts_credit_hold(engine, peer, -1);
     }

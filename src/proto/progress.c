@@ -50,12 +50,10 @@ static bool may_skip(struct weft_engine *engine, const struct weft_lane *lane,
            engine->quiet_network_polls % QUIET_NETWORK_STRIDE != 0;
 }
 
-/* Only while nothing else can need the engine: no other lane has a peer, and nothing is waiting. */
-static bool may_linger(const struct weft_engine *engine, const struct weft_lane *lane,
-                       enum weft_caller caller)
+/* Only while nothing else can need the engine: there is no network, and nothing is waiting. */
+static bool may_linger(const struct weft_engine *engine, enum weft_caller caller)
 {
-    return caller == WEFT_CALLER_SPINNING &&
-           (lane->is_network ? engine->local_link_count == 0 : !engine->has_network) &&
+    return caller == WEFT_CALLER_SPINNING && !engine->has_network &&
            weft_list_is_empty(&engine->busy_peers) && weft_list_is_empty(&engine->completed);
 }
 
@@ -66,7 +64,7 @@ static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
         struct weft_lane *lane = engine->lanes[engine->next_lane];
         engine->next_lane = engine->next_lane + 1 == engine->lane_count ? 0 : engine->next_lane + 1;
         lane->caller = caller;
-        lane->may_linger = may_linger(engine, lane, caller);
+        lane->may_linger = may_linger(engine, caller);
         if (!may_skip(engine, lane, caller) && poll_lane(engine, lane)) {
             if (lane->is_network) {
                 engine->quiet_network_polls = 0;
@@ -77,7 +75,7 @@ static bool poll_lanes(struct weft_engine *engine, enum weft_caller caller)
     return false;
 }
 
-WEFT_OUT_OF_LINE bool weft_pump_busy_peers(struct weft_engine *engine, enum weft_caller caller)
+static WEFT_OUT_OF_LINE bool pump_busy_peers(struct weft_engine *engine, enum weft_caller caller)
 {
     bool worked = false;
     engine->awaits_deferral = false;
@@ -129,7 +127,7 @@ static bool step(struct weft_engine *engine, enum weft_caller caller)
 {
     bool worked = poll_lanes(engine, caller);
     if (WEFT_LIKELY(!engine->failed) && !weft_list_is_empty(&engine->busy_peers)) {
-        worked |= weft_pump_busy_peers(engine, caller);
+        worked |= pump_busy_peers(engine, caller);
     }
     if (worked) {
         weft_engine_flush(engine);

@@ -45,15 +45,6 @@ static void fill_whole(struct weft_receive *receive, const void *bytes, size_t l
     weft_copy(receive->buffer.base, bytes, length);
 }
 
-void weft_receive_whole(struct weft_receive *receive, struct weft_header header, const void *bytes,
-                        size_t length)
-{
-    receive->match.source = header.source;
-    receive->match.tag = header.tag;
-    receive->posted_in = NULL;
-    fill_whole(receive, bytes, length);
-}
-
 void weft_receive_fill(struct weft_receive *receive, const void *bytes, size_t length)
 {
     weft_buffer_write(&receive->buffer, receive->arrived, bytes, length);
@@ -63,7 +54,7 @@ void weft_receive_fill(struct weft_receive *receive, const void *bytes, size_t l
 /* Takes a full receive out of the open ones. */
 static bool close_if_full(struct weft_engine *engine, struct weft_receive *receive)
 {
-    if (receive->fetching || receive->arrived < receive->expected) {
+    if (receive->getting || receive->arrived < receive->expected) {
         return false;
     }
     if (receive->handle != 0) {
@@ -88,52 +79,52 @@ static void complete_if_full(struct weft_engine *engine, struct weft_receive *re
 static void accept_packets(struct weft_engine *engine, struct weft_receive *receive)
 {
     receive->expected = weft_max(receive->expected, receive->length);
-    weft_reply_accept(engine, receive->peer, receive->send_handle,
-                      (struct weft_accept){receive->length, receive->handle});
+    weft_reply_cts(engine, receive->peer, receive->send_handle,
+                   (struct weft_cts){receive->length, receive->handle});
 }
 
 static void answer(struct weft_engine *engine, struct weft_receive *receive,
-                   const struct weft_start *start)
+                   const struct weft_rts *rts)
 {
     struct weft_link *link = receive->peer->link;
-    receive->send_handle = start->handle;
-    if (receive->length > start->pushed) {
+    receive->send_handle = rts->handle;
+    if (receive->length > rts->pushed) {
         receive->handle = weft_handles_add(&engine->receive_handles, receive);
         if (receive->handle == 0) {
             receive->expected = receive->length; /* stays open, to fail with the engine */
             weft_fail_for_memory(engine);
             return;
         }
-        if (start->ticket.key != 0 && receive->buffer.stream == NULL) {
+        if (rts->remote_key.key != 0 && receive->buffer.stream == NULL) {
             receive->transfer =
-                (struct weft_transfer){receive->buffer.base + start->pushed,
-                                       receive->length - start->pushed, receive->handle, NULL};
-            receive->fetching =
-                link->lane->operations.fetch(link, &receive->transfer, start->ticket);
+                (struct weft_transfer){receive->buffer.base + rts->pushed,
+                                       receive->length - rts->pushed, receive->handle, NULL};
+            receive->getting =
+                link->lane->operations.get(link, &receive->transfer, rts->remote_key);
         }
     }
-    if (!receive->fetching) {
+    if (!receive->getting) {
         accept_packets(engine, receive);
     }
 }
 
 /* Begins a matched receive with the bytes that have been pushed so far. */
 static void begin(struct weft_engine *engine, struct weft_receive *receive, struct weft_peer *peer,
-                  const struct weft_start *start, const char *bytes, size_t length)
+                  const struct weft_rts *rts, const char *bytes, size_t length)
 {
-    weft_receive_set_length(receive, start->length);
+    weft_receive_set_length(receive, rts->length);
     receive->peer = peer;
     receive->arrived = 0;
-    receive->expected = start->pushed;
-    receive->fetching = false;
+    receive->expected = rts->pushed;
+    receive->getting = false;
     receive->is_prefetch = false;
     receive->handle = 0;
     weft_list_append(&engine->open_receives, &receive->operation.link);
-    if (start->handle != 0) {
-        answer(engine, receive, start);
+    if (rts->handle != 0) {
+        answer(engine, receive, rts);
     }
     weft_receive_fill(receive, bytes, length);
-    if (receive->arrived < start->pushed) {
+    if (receive->arrived < rts->pushed) {
         peer->incoming_receive = receive;
     }
 }
@@ -142,8 +133,8 @@ static void begin(struct weft_engine *engine, struct weft_receive *receive, stru
 static WEFT_OUT_OF_LINE bool begin_late(struct weft_engine *engine, struct weft_receive *receive,
                                         const struct weft_message *message)
 {
-    const struct weft_stored_start *stored = weft_stored_start_of(message);
-    begin(engine, receive, message->peer, &stored->start, message->bytes + sizeof(*stored),
+    const struct weft_stored_rts *stored = weft_stored_rts_of(message);
+    begin(engine, receive, message->peer, &stored->rts, message->bytes + sizeof(*stored),
           message->stored - sizeof(*stored));
     if (stored->prefetch != NULL) {
         weft_prefetch_hand_over(engine, stored->prefetch, receive);
@@ -198,24 +189,24 @@ void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
 
 static size_t length_of_start(const struct weft_event *event)
 {
-    return event->header.kind == WEFT_PACKET_START ? sizeof(struct weft_start) : WEFT_RTS_LENGTH;
+    return event->header.kind == WEFT_PACKET_FIRST ? sizeof(struct weft_rts) : WEFT_RTS_LENGTH;
 }
 
-static bool read_start(const struct weft_event *event, struct weft_start *start)
+static bool read_start(const struct weft_event *event, struct weft_rts *rts)
 {
     size_t length = length_of_start(event);
     if (event->length < length) {
         return false;
     }
-    start->pushed = 0;
-    memcpy(start, event->payload, length);
+    rts->pushed = 0;
+    memcpy(rts, event->payload, length);
     bool is_eager =
         event->header.kind == WEFT_PACKET_DEFERRED || event->header.kind == WEFT_PACKET_CUT;
-    return start->pushed <= weft_min(start->length, WEFT_MAX_EAGER_LIMIT) &&
-           event->length - length <= start->pushed &&
-           (!is_eager || start->length <= WEFT_MAX_EAGER_LIMIT) &&
-           (start->handle != 0 ||
-            (event->header.kind == WEFT_PACKET_START && start->pushed == start->length));
+    return rts->pushed <= weft_min(rts->length, WEFT_MAX_EAGER_LIMIT) &&
+           event->length - length <= rts->pushed &&
+           (!is_eager || rts->length <= WEFT_MAX_EAGER_LIMIT) &&
+           (rts->handle != 0 ||
+            (event->header.kind == WEFT_PACKET_FIRST && rts->pushed == rts->length));
 }
 
 static void await_receive(struct weft_engine *engine, struct weft_message *message,
@@ -229,18 +220,18 @@ static void await_receive(struct weft_engine *engine, struct weft_message *messa
 }
 
 static void keep_start(struct weft_engine *engine, struct weft_context *context,
-                       const struct weft_event *event, const struct weft_start *start)
+                       const struct weft_event *event, const struct weft_rts *rts)
 {
     struct weft_peer *peer = event->link->peer;
-    bool is_envelope = event->header.kind != WEFT_PACKET_START;
+    bool is_envelope = event->header.kind != WEFT_PACKET_FIRST;
     struct weft_message *message = weft_message_create(
-        engine, peer, WEFT_MESSAGE_START, sizeof(struct weft_stored_start) + start->pushed,
-        is_envelope ? 0 : start->pushed + WEFT_ENVELOPE_COST);
+        engine, peer, WEFT_MESSAGE_RTS, sizeof(struct weft_stored_rts) + rts->pushed,
+        is_envelope ? 0 : rts->pushed + WEFT_ENVELOPE_COST);
     if (message == NULL) {
         return;
     }
-    struct weft_stored_start *stored = weft_stored_start_of(message);
-    *stored = (struct weft_stored_start){.start = *start};
+    struct weft_stored_rts *stored = weft_stored_rts_of(message);
+    *stored = (struct weft_stored_rts){.rts = *rts};
     weft_list_init(&stored->deferred_entry);
     message->stored = sizeof(*stored);
     size_t skipped = length_of_start(event);
@@ -254,7 +245,7 @@ static void keep_start(struct weft_engine *engine, struct weft_context *context,
 static void charge_start(struct weft_engine *engine, const struct weft_event *event, size_t pushed)
 {
     struct weft_peer *peer = event->link->peer;
-    if (event->header.kind == WEFT_PACKET_START) {
+    if (event->header.kind == WEFT_PACKET_FIRST) {
         weft_credit_charge(engine, peer, pushed);
     } else {
         peer->rts_owed++;
@@ -262,11 +253,11 @@ static void charge_start(struct weft_engine *engine, const struct weft_event *ev
     }
 }
 
-void weft_receive_start(struct weft_engine *engine, const struct weft_event *event)
+void weft_receive_rts(struct weft_engine *engine, const struct weft_event *event)
 {
     struct weft_peer *peer = event->link->peer;
-    struct weft_start start;
-    if (!may_be_kept(peer, event->header) || !read_start(event, &start)) {
+    struct weft_rts rts;
+    if (!may_be_kept(peer, event->header) || !read_start(event, &rts)) {
         weft_fail_for_packet(engine, peer);
         return;
     }
@@ -279,17 +270,17 @@ void weft_receive_start(struct weft_engine *engine, const struct weft_event *eve
         weft_credit_review(engine, peer);
     }
     size_t skipped = length_of_start(event);
-    peer->incoming_left = start.pushed - (event->length - skipped);
+    peer->incoming_left = rts.pushed - (event->length - skipped);
     struct weft_receive *receive =
         weft_receive_take_posted(engine, context, event->header.source, event->header.tag);
     if (receive == NULL) {
-        keep_start(engine, context, event, &start);
+        keep_start(engine, context, event, &rts);
     } else {
-        begin(engine, receive, peer, &start, (const char *)event->payload + skipped,
+        begin(engine, receive, peer, &rts, (const char *)event->payload + skipped,
               event->length - skipped);
         complete_if_full(engine, receive);
     }
-    charge_start(engine, event, start.pushed);
+    charge_start(engine, event, rts.pushed);
 }
 
 /* Only a message that was to come whole, and unanswered, can be cut. */
@@ -300,8 +291,8 @@ static bool may_be_cut(const struct weft_peer *peer, size_t length)
         return receive->handle == 0 && receive->expected == length && receive->length <= length;
     }
     if (peer->incoming_message != NULL) {
-        const struct weft_start *start = &weft_stored_start_of(peer->incoming_message)->start;
-        return start->handle == 0 && start->pushed == length && start->length == length;
+        const struct weft_rts *rts = &weft_stored_rts_of(peer->incoming_message)->rts;
+        return rts->handle == 0 && rts->pushed == length && rts->length == length;
     }
     return peer->incoming_left != 0;
 }
@@ -311,34 +302,25 @@ void weft_receive_cut(struct weft_engine *engine, const struct weft_event *event
     struct weft_peer *peer = event->link->peer;
     struct weft_receive *receive = peer->incoming_receive;
     struct weft_message *message = peer->incoming_message;
-    struct weft_start start;
-    if (!read_start(event, &start) || !may_be_cut(peer, start.length)) {
+    struct weft_rts rts;
+    if (!read_start(event, &rts) || !may_be_cut(peer, rts.length)) {
         weft_fail_for_packet(engine, peer);
         return;
     }
-    start.pushed = start.length - peer->incoming_left;
+    rts.pushed = rts.length - peer->incoming_left;
     peer->incoming_left = 0;
     peer->incoming_receive = NULL;
     peer->incoming_message = NULL;
     if (receive != NULL) {
-        receive->expected = start.pushed;
-        answer(engine, receive, &start);
+        receive->expected = rts.pushed;
+        answer(engine, receive, &rts);
         complete_if_full(engine, receive);
     } else if (message != NULL) {
-        weft_stored_start_of(message)->start = start;
+        weft_stored_rts_of(message)->rts = rts;
         await_receive(engine, message, true);
     } else {
-        weft_reply_accept(engine, peer, start.handle, (struct weft_accept){0});
+        weft_reply_cts(engine, peer, rts.handle, (struct weft_cts){0});
     }
-}
-
-void *weft_engine_landing(const struct weft_link *link, size_t length)
-{
-    const struct weft_receive *receive = link->peer->incoming_receive;
-    bool has_room = receive != NULL && receive->buffer.stream == NULL &&
-                    length <= link->peer->incoming_left &&
-                    receive->arrived + length <= receive->buffer.length;
-    return has_room ? receive->buffer.base + receive->arrived : NULL;
 }
 
 void weft_receive_more(struct weft_engine *engine, const struct weft_event *event)
@@ -349,11 +331,7 @@ void weft_receive_more(struct weft_engine *engine, const struct weft_event *even
         return;
     }
     if (peer->incoming_receive != NULL) {
-        if (event->payload == weft_engine_landing(event->link, event->length)) {
-            peer->incoming_receive->arrived += event->length;
-        } else {
-            weft_receive_fill(peer->incoming_receive, event->payload, event->length);
-        }
+        weft_receive_fill(peer->incoming_receive, event->payload, event->length);
         complete_if_full(engine, peer->incoming_receive);
     } else if (peer->incoming_message != NULL) {
         append_to_message(peer->incoming_message, event->payload, event->length);
@@ -379,14 +357,14 @@ void weft_receive_data(struct weft_engine *engine, const struct weft_event *even
     complete_if_full(engine, receive);
 }
 
-void weft_receive_fetch_ended(struct weft_engine *engine, uint64_t handle, bool succeeded)
+void weft_receive_get_ended(struct weft_engine *engine, uint64_t handle, bool succeeded)
 {
     struct weft_receive *receive = weft_handles_find(&engine->receive_handles, handle);
-    receive->fetching = false;
+    receive->getting = false;
     if (!succeeded) {
         accept_packets(engine, receive);
     } else if (!receive->peer->link->lane->reports_offer_taken) {
-        weft_reply_accept(engine, receive->peer, receive->send_handle, (struct weft_accept){0});
+        weft_reply_cts(engine, receive->peer, receive->send_handle, (struct weft_cts){0});
     }
     complete_if_full(engine, receive);
 }
@@ -407,7 +385,7 @@ static bool take_message(struct weft_engine *engine, struct weft_message *messag
         refuse(receive);
     } else if (WEFT_LIKELY(message->form == WEFT_MESSAGE_EAGER)) {
         fill_whole(receive, message->bytes, message->stored);
-    } else if (message->form == WEFT_MESSAGE_START) {
+    } else if (message->form == WEFT_MESSAGE_RTS) {
         ended = begin_late(engine, receive, message);
     } else {
         weft_self_receive(engine, message, receive);

@@ -1,13 +1,13 @@
-/* The receiver's packets, ACCEPT and CREDIT. They need no credit and pass the backlog. */
+/* The receiver's packets, CTS and CREDIT. They need no credit and pass the backlog. */
 #include <stdlib.h>
 
 #include "proto/state.h"
 
-/* An ACCEPT that found no room. It may outlive its receive. */
+/* An CTS that found no room. It may outlive its receive. */
 struct reply {
     struct weft_list entry;
     uint64_t send_handle;
-    struct weft_accept accept;
+    struct weft_cts cts;
 };
 
 static bool send_packet(struct weft_engine *engine, struct weft_peer *peer,
@@ -21,17 +21,17 @@ static bool send_packet(struct weft_engine *engine, struct weft_peer *peer,
     return true;
 }
 
-static bool send_accept(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
-                        const struct weft_accept *accept)
+static bool send_cts(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
+                     const struct weft_cts *cts)
 {
-    return send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_ACCEPT, send_handle), accept,
-                       sizeof(*accept));
+    return send_packet(engine, peer, weft_header_for(peer, WEFT_PACKET_CTS, send_handle), cts,
+                       sizeof(*cts));
 }
 
-void weft_reply_accept(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
-                       struct weft_accept accept)
+void weft_reply_cts(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
+                    struct weft_cts cts)
 {
-    if (weft_list_is_empty(&peer->replies) && send_accept(engine, peer, send_handle, &accept)) {
+    if (weft_list_is_empty(&peer->replies) && send_cts(engine, peer, send_handle, &cts)) {
         return;
     }
     struct reply *reply = malloc(sizeof(*reply));
@@ -40,7 +40,7 @@ void weft_reply_accept(struct weft_engine *engine, struct weft_peer *peer, uint6
         return;
     }
     reply->send_handle = send_handle;
-    reply->accept = accept;
+    reply->cts = cts;
     weft_list_append(&peer->replies, &reply->entry);
     engine->backlog++;
     weft_mark_busy(engine, peer);
@@ -51,7 +51,7 @@ bool weft_reply_pump(struct weft_engine *engine, struct weft_peer *peer)
     bool sent = false;
     WEFT_LIST_FOR_EACH (entry, &peer->replies) {
         struct reply *reply = WEFT_CONTAINER(entry, struct reply, entry);
-        if (!send_accept(engine, peer, reply->send_handle, &reply->accept)) {
+        if (!send_cts(engine, peer, reply->send_handle, &reply->cts)) {
             return sent;
         }
         weft_list_remove(entry);

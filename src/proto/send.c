@@ -78,7 +78,7 @@ static void advance(struct weft_engine *engine, struct weft_send *send)
         bool is_short = send->accepted <= peer->buffered_limit;
         move_to(send, WEFT_SEND_SERVING, is_short ? &peer->serving_short : &peer->serving);
         weft_mark_busy(engine, peer);
-    } else if (send->handle != 0 || send->loans != 0) {
+    } else if (send->handle != 0 || send->zero_copies != 0) {
         move_to(send, WEFT_SEND_WAITING, &engine->waiting_sends);
     } else if (peer->link->lane->is_network && !engine->has_helper) {
         move_to(send, WEFT_SEND_SETTLING, &peer->settling);
@@ -99,10 +99,55 @@ static bool has_room_in(const struct turn *turn)
     return turn->packets < PACKETS_PER_TURN && turn->bytes < BYTES_PER_TURN;
 }
 
-static bool push_start(struct weft_engine *engine, struct weft_send *send)
+/* Hands the lane the buffer's next bytes, for one packet. */
+static enum weft_write_result write_packet(struct weft_send *send, struct weft_header header,
+                                           struct weft_payload payload, enum weft_urgency urgency)
 {
-    if (weft_protocol_lacks_credit(send) ||
-        !weft_piece_send_first(send, engine->urgency[send->blocking])) {
+    struct weft_link *link = send->peer->link;
+    payload.buffer = &send->buffer;
+    payload.offset = send->sent;
+    payload.owner = send;
+    enum weft_write_result result = link->lane->operations.write(link, header, &payload, urgency);
+    if (result >= WEFT_WRITE_COPIED) {
+        send->sent += payload.length;
+        send->zero_copies += result == WEFT_WRITE_ZERO_COPY;
+        weft_granted(send->peer);
+    }
+    return result;
+}
+
+/* Sends MORE or DATA with bytes before `end`. False means no room. */
+static bool write_next(struct weft_send *send, enum weft_packet_kind kind, size_t end,
+                       enum weft_urgency urgency)
+{
+    struct weft_payload payload = {.length = end - send->sent, .may_be_cut = true};
+    return write_packet(send, weft_header_for(send->peer, kind, send->receive_handle), payload,
+                        urgency) != WEFT_WRITE_NO_ROOM;
+}
+
+/* Sends an eager message as EAGER if one packet holds it and it needs no answer, or else begins it
+ * with FIRST. False means no room. */
+static bool write_first(struct weft_send *send, enum weft_urgency urgency)
+{
+    struct weft_header header = weft_envelope_header(send->peer, WEFT_PACKET_EAGER, send->envelope);
+    size_t length = send->buffer.length;
+    enum weft_write_result result = WEFT_WRITE_TOO_LONG;
+    if (send->handle == 0) {
+        result = write_packet(send, header, (struct weft_payload){.length = length}, urgency);
+    }
+    if (result == WEFT_WRITE_TOO_LONG) {
+        struct weft_rts rts = {.length = length, .handle = send->handle, .pushed = length};
+        struct weft_payload payload = {
+            .prefix = &rts, .prefix_length = sizeof(rts), .length = length, .may_be_cut = true};
+        header.kind = WEFT_PACKET_FIRST;
+        result = write_packet(send, header, payload, urgency);
+    }
+    return result != WEFT_WRITE_NO_ROOM;
+}
+
+static bool push_first(struct weft_engine *engine, struct weft_send *send)
+{
+    if (weft_protocol_lacks_credit(send) || !write_first(send, engine->urgency[send->blocking])) {
         return false;
     }
     pay(send->peer, send->pushed);
@@ -120,10 +165,10 @@ static bool lacks_rts_credit(const struct weft_send *send)
 static bool push_rts(struct weft_engine *engine, struct weft_send *send)
 {
     struct weft_peer *peer = send->peer;
-    struct weft_start start = {send->buffer.length, send->handle, send->ticket, 0};
+    struct weft_rts rts = {send->buffer.length, send->handle, send->remote_key, 0};
     if (lacks_rts_credit(send) ||
         !peer->link->lane->operations.send(
-            peer->link, weft_envelope_header(peer, send->opening, send->envelope), &start,
+            peer->link, weft_envelope_header(peer, send->opening, send->envelope), &rts,
             WEFT_RTS_LENGTH, engine->urgency[send->blocking])) {
         return false;
     }
@@ -134,12 +179,12 @@ static bool push_rts(struct weft_engine *engine, struct weft_send *send)
 
 static bool push_packet(struct weft_engine *engine, struct weft_send *send)
 {
-    if (send->opening != WEFT_PACKET_START) {
+    if (send->opening != WEFT_PACKET_FIRST) {
         return push_rts(engine, send);
     }
     return send->state == WEFT_SEND_QUEUED
-               ? push_start(engine, send)
-               : weft_piece_send_next(send, WEFT_PACKET_MORE, send->pushed);
+               ? push_first(engine, send)
+               : write_next(send, WEFT_PACKET_MORE, send->pushed, engine->urgency[send->blocking]);
 }
 
 /* Once a send has waited for credit in vain, those behind it do not wait again. */
@@ -178,7 +223,7 @@ static bool serve_one(struct weft_engine *engine, struct weft_peer *peer, struct
     struct weft_send *send = first_send(
         weft_list_is_empty(&peer->serving_short) ? &peer->serving : &peer->serving_short);
     size_t before = send->sent;
-    if (!weft_piece_send_next(send, WEFT_PACKET_DATA, send->accepted)) {
+    if (!write_next(send, WEFT_PACKET_DATA, send->accepted, WEFT_SEND_NOW)) {
         return false;
     }
     turn->packets++;
@@ -262,15 +307,13 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
     send->operation.outcome = WEFT_SUCCEEDED;
     send->state = WEFT_SEND_QUEUED;
     send->opening = 0;
-    send->joins_burst = false;
-    send->is_answer = false;
     send->peer = peer;
     send->sent = 0;
     send->accepted = 0;
-    send->loans = 0;
+    send->zero_copies = 0;
     send->handle = 0;
     send->receive_handle = 0;
-    send->ticket = (struct weft_ticket){0};
+    send->remote_key = (struct weft_remote_key){0};
     if (!engine->failed && peer->link == NULL) {
         count_sent(engine, WEFT_LANE_SELF, send->buffer.length);
         return weft_self_send(engine, send);
@@ -307,29 +350,28 @@ static void take_answer(struct weft_engine *engine, struct weft_send *send)
     }
 }
 
-void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft_accept accept,
+void weft_send_take_cts(struct weft_engine *engine, uint64_t handle, struct weft_cts cts,
                         const struct weft_peer *peer)
 {
     struct weft_send *send = weft_handles_find(&engine->send_handles, handle);
     if (send == NULL) {
-        return; /* the lane saw the fetch end before the receiver said so */
+        return; /* the lane saw the get end before the receiver said so */
     }
-    if (send->peer != peer || send->state == WEFT_SEND_QUEUED ||
-        accept.length > send->buffer.length) {
+    if (send->peer != peer || send->state == WEFT_SEND_QUEUED || cts.length > send->buffer.length) {
         weft_fail_for_packet(engine, peer);
         return;
     }
-    if (send->ticket.key != 0) {
+    if (send->remote_key.key != 0) {
         peer->link->lane->operations.withdraw(peer->link, &send->transfer);
     }
-    send->accepted = accept.length;
-    send->receive_handle = accept.handle;
+    send->accepted = cts.length;
+    send->receive_handle = cts.handle;
     take_answer(engine, send);
 }
 
-void weft_send_loan_returned(struct weft_engine *engine, struct weft_send *send)
+void weft_send_zero_copy_done(struct weft_engine *engine, struct weft_send *send)
 {
-    if (--send->loans == 0 && send->state == WEFT_SEND_WAITING) {
+    if (--send->zero_copies == 0 && send->state == WEFT_SEND_WAITING) {
         advance(engine, send);
     }
 }

@@ -18,9 +18,8 @@ struct weft_peer {
     int64_t denied_credit;  /* what a send waited for in vain; 0 once that much has come */
 
     /* Receiving. */
-    int64_t allowance;          /* the peer's credit, once it has our grants and we its packets */
-    int64_t answered_allowance; /* as it was at our last long send, to show any arrival since */
-    int64_t review_level;       /* below which the allowance is worth topping up */
+    int64_t allowance;    /* the peer's credit, once it has our grants and we its packets */
+    int64_t review_level; /* below which the allowance is worth topping up */
     size_t incoming_left; /* bytes still to come in MORE, for one of these two or for nobody */
     struct weft_receive *incoming_receive;
     struct weft_message *incoming_message;
@@ -55,7 +54,7 @@ struct weft_context {
 
 enum weft_message_form {
     WEFT_MESSAGE_EAGER, /* the bytes are the message */
-    WEFT_MESSAGE_START, /* a weft_stored_start, then what has been pushed so far */
+    WEFT_MESSAGE_RTS,   /* a weft_stored_rts, then what has been pushed so far */
     WEFT_MESSAGE_LOCAL  /* a pointer to this process's own waiting weft_send */
 };
 
@@ -72,15 +71,15 @@ struct weft_message {
     _Alignas(uint64_t) char bytes[];
 };
 
-struct weft_stored_start {
-    struct weft_start start; /* its handle is 0 once the sender has been answered */
+struct weft_stored_rts {
+    struct weft_rts rts; /* its handle is 0 once the sender has been answered */
     struct weft_list deferred_entry;
     struct weft_prefetch *prefetch; /* NULL unless the rest was asked for before a match */
 };
 
-static inline struct weft_stored_start *weft_stored_start_of(const struct weft_message *message)
+static inline struct weft_stored_rts *weft_stored_rts_of(const struct weft_message *message)
 {
-    return (struct weft_stored_start *)message->bytes;
+    return (struct weft_stored_rts *)message->bytes;
 }
 
 #define WEFT_SIZE_CLASSES 72
@@ -178,13 +177,8 @@ static inline struct weft_context *weft_context_for(struct weft_engine *engine, 
     return weft_context_create(engine, id);
 }
 
-/* event.c. `taker` is NULL, or a receive that is not posted and accepts this EAGER. */
+/* event.c */
 void weft_handle_event(struct weft_engine *engine, const struct weft_event *event);
-void weft_handle_packet(struct weft_engine *engine, const struct weft_event *event,
-                        struct weft_receive *taker);
-
-/* progress.c. Returns whether anything was sent. */
-bool weft_pump_busy_peers(struct weft_engine *engine, enum weft_caller caller);
 
 /* failure.c. Failing only logs and sets `failed`, so it is safe anywhere. The next progress call
  * does the rest, when nothing is half done. */
@@ -227,7 +221,7 @@ static inline int64_t weft_credit_needed(const struct weft_peer *peer, size_t le
                      (length > peer->buffered_limit ? WEFT_CREDIT_RESERVE : 0));
 }
 
-/* prefetch.c. Each takes a message of the form START. */
+/* prefetch.c. Each takes a message of the form FIRST. */
 void weft_deferred_add(struct weft_engine *engine, struct weft_message *message);
 void weft_deferred_remove(struct weft_message *message);
 /* These two say how much memory they took. */
@@ -278,11 +272,6 @@ static inline void weft_granted(struct weft_peer *peer)
     peer->unsent_grant = 0;
 }
 
-/* piece.c. Each sends one packet; false means no room. The first is EAGER or START, and the next
- * are MORE or DATA, with the buffer's bytes up to `end`. */
-bool weft_piece_send_first(struct weft_send *send, enum weft_urgency urgency);
-bool weft_piece_send_next(struct weft_send *send, enum weft_packet_kind kind, size_t end);
-
 /* protocol.c. Both are for the first send of a backlog; false fails the engine. */
 bool weft_protocol_choose(struct weft_engine *engine, struct weft_send *send);
 bool weft_protocol_defer(struct weft_engine *engine, struct weft_send *send);
@@ -293,28 +282,25 @@ bool weft_protocol_may_defer(const struct weft_send *send);
 /* Longer than a peer that is reading takes to make room or to grant credit. */
 #define WEFT_DEFER_AFTER (50 * WEFT_MICROSECOND)
 bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer, enum weft_caller caller);
-void weft_send_answered(struct weft_engine *engine, uint64_t handle, struct weft_accept accept,
+void weft_send_take_cts(struct weft_engine *engine, uint64_t handle, struct weft_cts cts,
                         const struct weft_peer *peer);
-void weft_send_loan_returned(struct weft_engine *engine, struct weft_send *send);
+void weft_send_zero_copy_done(struct weft_engine *engine, struct weft_send *send);
 void weft_send_offer_taken(struct weft_engine *engine, uint64_t handle);
 
 /* reply.c */
-void weft_reply_accept(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
-                       struct weft_accept accept);
+void weft_reply_cts(struct weft_engine *engine, struct weft_peer *peer, uint64_t send_handle,
+                    struct weft_cts cts);
 bool weft_reply_pump(struct weft_engine *engine, struct weft_peer *peer);
 void weft_reply_discard(struct weft_peer *peer);
 
 /* receive.c */
 void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
                         struct weft_header header, const void *bytes, size_t length);
-/* Ends a receive that was never posted with an EAGER that it accepts. */
-void weft_receive_whole(struct weft_receive *receive, struct weft_header header, const void *bytes,
-                        size_t length);
-void weft_receive_start(struct weft_engine *engine, const struct weft_event *event);
+void weft_receive_rts(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_cut(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_more(struct weft_engine *engine, const struct weft_event *event);
 void weft_receive_data(struct weft_engine *engine, const struct weft_event *event);
-void weft_receive_fetch_ended(struct weft_engine *engine, uint64_t handle, bool succeeded);
+void weft_receive_get_ended(struct weft_engine *engine, uint64_t handle, bool succeeded);
 struct weft_receive *weft_receive_take_posted(struct weft_engine *engine,
                                               struct weft_context *context, int32_t source,
                                               int32_t tag);

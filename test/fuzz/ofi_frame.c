@@ -26,7 +26,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         return 0;
     }
     FUZZ_REQUIRE(frame.kind < WEFT_OFI_FRAME_KINDS && frame.rail < WEFT_MAX_RAILS);
-    FUZZ_REQUIRE(frame.trailer <= WEFT_MAX_EAGER_LIMIT);
     for (const char *before = reader.next; weft_ofi_record_decode(&reader, &record);
          before = reader.next) {
         FUZZ_REQUIRE(record.body > before && record.body + record.length == reader.next);

@@ -68,18 +68,19 @@ static bool send_packet(struct weft_link *link, struct weft_header header, const
     return !job.refusing;
 }
 
-static void *reserve(struct weft_link *link, size_t length)
+static enum weft_write_result write_packet(struct weft_link *link, struct weft_header header,
+                                           struct weft_payload *payload, enum weft_urgency urgency)
 {
-    static char room[WEFT_MIN_PACKET_LIMIT];
-    FUZZ_REQUIRE(length <= link->lane->packet_limit);
-    return job.refusing ? NULL : room + sizeof(room) - length;
-}
-
-static void commit(struct weft_link *link, struct weft_header header, size_t length,
-                   enum weft_urgency urgency)
-{
-    (void)header, (void)urgency;
-    FUZZ_REQUIRE(length <= link->lane->packet_limit);
+    (void)link, (void)header, (void)urgency;
+    char packet[WEFT_MIN_PACKET_LIMIT];
+    if (!weft_payload_fit(payload, sizeof(packet))) {
+        return WEFT_WRITE_TOO_LONG;
+    }
+    if (job.refusing) {
+        return WEFT_WRITE_NO_ROOM;
+    }
+    weft_payload_copy(payload, packet);
+    return WEFT_WRITE_COPIED;
 }
 
 static struct errand *errand_for(const struct weft_transfer *transfer)
@@ -104,9 +105,9 @@ static bool begin_errand(struct errand begun)
 }
 
 static bool offer(struct weft_link *link, struct weft_transfer *transfer,
-                  struct weft_ticket *ticket)
+                  struct weft_remote_key *remote_key)
 {
-    ticket->key = 1;
+    remote_key->key = 1;
     return begin_errand((struct errand){transfer, link, true});
 }
 
@@ -117,9 +118,10 @@ static void withdraw(struct weft_link *link, struct weft_transfer *transfer)
     errand->transfer = NULL;
 }
 
-static bool fetch(struct weft_link *link, struct weft_transfer *transfer, struct weft_ticket ticket)
+static bool get(struct weft_link *link, struct weft_transfer *transfer,
+                struct weft_remote_key remote_key)
 {
-    (void)ticket;
+    (void)remote_key;
     return begin_errand((struct errand){transfer, link, false});
 }
 
@@ -220,7 +222,7 @@ static void handle(const struct weft_event *event)
     }
 }
 
-/* The payload opens with some 64-bit numbers, as those of START and ACCEPT do. */
+/* The payload opens with some 64-bit numbers, as those of FIRST and CTS do. */
 static void deliver_packet(struct fuzz_input *input)
 {
     uint8_t choice = fuzz_byte(input);
@@ -233,13 +235,13 @@ static void deliver_packet(struct fuzz_input *input)
     event.length = (uint32_t)(fuzz_number(input) % 512);
     if (choice < 224) {
         event.length = event.header.kind >= WEFT_PACKET_RTS ? WEFT_RTS_LENGTH : event.length;
-        event.length += event.header.kind == WEFT_PACKET_START ? sizeof(struct weft_start) : 0;
-        event.length += event.header.kind == WEFT_PACKET_ACCEPT ? sizeof(struct weft_accept) : 0;
+        event.length += event.header.kind == WEFT_PACKET_FIRST ? sizeof(struct weft_rts) : 0;
+        event.length += event.header.kind == WEFT_PACKET_CTS ? sizeof(struct weft_cts) : 0;
     }
     char *payload = calloc(1, event.length + 1);
     FUZZ_REQUIRE(payload != NULL);
     for (size_t offset = 0;
-         offset + sizeof(uint64_t) <= weft_min(event.length, sizeof(struct weft_start));
+         offset + sizeof(uint64_t) <= weft_min(event.length, sizeof(struct weft_rts));
          offset += sizeof(uint64_t)) {
         uint64_t number = fuzz_number(input);
         memcpy(payload + 1 + offset, &number, sizeof(number));
@@ -257,7 +259,7 @@ static void end_transfer(struct fuzz_input *input)
     if (transfer == NULL || (errand->is_offer && !job.lane.reports_offer_taken)) {
         return;
     }
-    enum weft_event_kind fetched = choice < 128 ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED;
+    enum weft_event_kind fetched = choice < 128 ? WEFT_EVENT_GET_DONE : WEFT_EVENT_GET_FAILED;
     fuzz_touch(transfer->base, transfer->length);
     errand->transfer = NULL;
     handle(&(struct weft_event){.kind = errand->is_offer ? WEFT_EVENT_OFFER_TAKEN : fetched,
@@ -271,21 +273,18 @@ static void begin_job(uint8_t choice)
                                                   .unexpected_budget = WEFT_MIB};
     job = (struct job){.lane = {.operations = {.connect = connect_peer,
                                                .send = send_packet,
-                                               .reserve = reserve,
-                                               .commit = commit,
+                                               .write = write_packet,
                                                .offer = offer,
                                                .withdraw = withdraw,
-                                               .fetch = fetch,
+                                               .get = get,
                                                .poll = poll_lane,
                                                .release = do_nothing,
                                                .destroy = do_nothing},
                                 .kind = WEFT_LANE_SHM,
                                 .reports_offer_taken = choice % 2 != 0,
                                 .packet_limit = WEFT_MIN_PACKET_LIMIT,
-                                .fragment_size = WEFT_MIN_PACKET_LIMIT,
                                 .eager_limit = EAGER_LIMIT,
                                 .buffered_limit = EAGER_LIMIT / 2,
-                                .head_start = choice / 2 % 2 != 0 ? EAGER_LIMIT / 2 : 0,
                                 .window = WEFT_MIB}};
     job.engine = weft_engine_create(&(struct weft_engine_setup){
         .settings = &settings, .counters = &job.counters, .name = PEERS, .label = ""});

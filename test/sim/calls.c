@@ -239,11 +239,7 @@ void sim_receive(struct sim_rank *rank, struct sim_call call)
     if (context != NULL) {
         struct operation *operation = begin_receive(rank, call);
         sim_model_post(rank, &operation->posting);
-        rank->events = 0;
-        bool ended = sim_chance(50)
-                         ? weft_engine_receive_promptly(rank->engine, context, &operation->receive)
-                         : weft_engine_receive(rank->engine, context, &operation->receive);
-        sim.tallies.prompt_receives += ended && rank->events != 0;
+        bool ended = weft_engine_receive(rank->engine, context, &operation->receive);
         after_start(rank, operation, ended);
     }
 }

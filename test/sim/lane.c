@@ -10,9 +10,9 @@ static enum weft_reach connect_peer(struct weft_lane *base, const struct weft_co
     struct sim_lane *lane = lane_of(base);
     int peer = sim_number(contact->name);
     int host = sim_host(peer);
-    SIM_REQUIRE(contact->card_length == sizeof(host) &&
-                    memcmp(contact->card, &host, sizeof(host)) == 0,
-                "the lane was given another card than rank %d published", peer);
+    SIM_REQUIRE(contact->address_length == sizeof(host) &&
+                    memcmp(contact->address, &host, sizeof(host)) == 0,
+                "the lane was given another address than rank %d published", peer);
     if (!joins(lane, peer)) {
         SIM_REQUIRE(base->kind == WEFT_LANE_SHM, "the first lane was passed over");
         weft_error_set(error, "on another host");
@@ -54,7 +54,6 @@ static int poll_lane(struct weft_lane *base, struct weft_event *events, int capa
                 "a progress call asked for more events than progress_event_count");
     *worked |= sim_packets_launch(lane);
     lane->refused = false;
-    sim_packets_expect_trailers(lane);
     int count = 0;
     while (count < capacity && report_next(lane, &events[count])) {
         count++;
@@ -148,17 +147,11 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
                                     .is_network = traits->is_network,
                                     .reports_offer_taken = traits->reports_offer_taken,
                                     .packet_limit = traits->packet_limit,
-                                    .fragment_size = traits->fragment_size,
                                     .eager_limit = traits->eager_limit,
                                     .buffered_limit = traits->buffered_limit,
-                                    .head_start = traits->head_start,
-                                    .lone_head_start = traits->lone_head_start,
-                                    .trailer_limit = traits->trailer_limit,
-                                    .least_loan = traits->least_loan,
-                                    .least_cut = traits->least_cut,
                                     .window = traits->window,
-                                    .card = &lane->host,
-                                    .card_length = sizeof(lane->host)};
+                                    .address = &lane->host,
+                                    .address_length = sizeof(lane->host)};
     sim_packets_install(&lane->lane.operations);
     sim_transfers_install(&lane->lane.operations);
     rank->lanes[kind] = lane;

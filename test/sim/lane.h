@@ -64,8 +64,6 @@ static inline void free_all(struct weft_list *list)
 void sim_packets_install(struct weft_lane_operations *operations);
 /* Sends on some of the lane's staged packets, and says whether there were any. */
 bool sim_packets_launch(struct sim_lane *lane);
-/* Asks where the trailers that come next may land, and spoils those bytes until they do. */
-void sim_packets_expect_trailers(struct sim_lane *lane);
 /* Delivers the next packet from `peer`, if it is due. */
 bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *event);
 bool sim_packets_are_due(const struct sim_lane *lane);
@@ -74,8 +72,8 @@ bool sim_packets_have_settled(const struct sim_lane *lane);
 /* transfers.c */
 
 void sim_transfers_install(struct weft_lane_operations *operations);
-/* Returns the loan later, once it has seen that the bytes are still there. */
-void sim_transfers_borrow(struct weft_link *link, struct weft_loan loan);
+/* Ends it later, once it has seen that the bytes are still there. */
+void sim_transfers_begin_zero_copy(struct weft_link *link, const struct weft_payload *payload);
 /* Ends a transfer, if one is due. */
 bool sim_transfers_report(struct sim_lane *lane, struct weft_event *event);
 bool sim_transfers_are_due(const struct sim_lane *lane);

@@ -17,12 +17,12 @@ struct forgery {
     int sender;
     struct weft_header header;
     size_t length;
-    struct weft_start start; /* its first field is also an ACCEPT's length */
+    struct weft_rts start; /* its first field is also an CTS's length */
     bool follows_open_start;
 };
 
-#define START_LENGTH sizeof(struct weft_start)
-#define ACCEPT_LENGTH sizeof(struct weft_accept)
+#define START_LENGTH sizeof(struct weft_rts)
+#define CTS_LENGTH sizeof(struct weft_cts)
 #define HEADER(packet_kind, ...) .header = {.kind = WEFT_PACKET_##packet_kind, __VA_ARGS__}
 
 static const struct forgery forgeries[] = {
@@ -30,15 +30,15 @@ static const struct forgery forgeries[] = {
     {"a negative source", PARTNER, HEADER(EAGER, .source = -1)},
     {"a wildcard tag", PARTNER, HEADER(EAGER, .tag = WEFT_ANY_TAG)},
     {"EAGER inside a message", PARTNER, HEADER(EAGER, .tag = 0), .follows_open_start = true},
-    {"START inside a message", PARTNER, HEADER(START, .tag = 0), START_LENGTH,
+    {"FIRST inside a message", PARTNER, HEADER(FIRST, .tag = 0), START_LENGTH,
      .follows_open_start = true},
-    {"a short START", PARTNER, HEADER(START, .tag = 0), .length = START_LENGTH - 1},
-    {"more pushed than sent", PARTNER, HEADER(START, .tag = 0), START_LENGTH,
+    {"a short FIRST", PARTNER, HEADER(FIRST, .tag = 0), .length = START_LENGTH - 1},
+    {"more pushed than sent", PARTNER, HEADER(FIRST, .tag = 0), START_LENGTH,
      .start = {.length = 1, .pushed = 2, .handle = 1}},
-    {"more bytes than pushed", PARTNER, HEADER(START, .tag = 0), .length = START_LENGTH + 1},
-    {"a rendezvous with no handle", PARTNER, HEADER(START, .tag = 0), START_LENGTH,
+    {"more bytes than pushed", PARTNER, HEADER(FIRST, .tag = 0), .length = START_LENGTH + 1},
+    {"a rendezvous with no handle", PARTNER, HEADER(FIRST, .tag = 0), START_LENGTH,
      .start = {.length = 1}},
-    {"a huge push", PARTNER, HEADER(START, .tag = 0), START_LENGTH,
+    {"a huge push", PARTNER, HEADER(FIRST, .tag = 0), START_LENGTH,
      .start = {.length = UINT64_MAX, .pushed = UINT64_MAX}},
     {"a short RTS", PARTNER, HEADER(RTS, .tag = 0), WEFT_RTS_LENGTH - 1, .start = {.handle = 1}},
     {"an RTS with bytes", PARTNER, HEADER(RTS, .tag = 0), WEFT_RTS_LENGTH + 1,
@@ -54,14 +54,13 @@ static const struct forgery forgeries[] = {
     {"DATA for no receive", PARTNER, HEADER(DATA, .handle = HANDLE + 1), .length = 1},
     {"DATA from another peer", BYSTANDER, HEADER(DATA, .handle = HANDLE), .length = LENGTH},
     {"too much DATA", PARTNER, HEADER(DATA, .handle = HANDLE), .length = LENGTH + 1},
-    {"a short ACCEPT", PARTNER, HEADER(ACCEPT, .handle = HANDLE), .length = ACCEPT_LENGTH - 1},
-    {"ACCEPT from another peer", BYSTANDER, HEADER(ACCEPT, .handle = HANDLE),
-     .length = ACCEPT_LENGTH},
-    {"ACCEPT of too much", PARTNER, HEADER(ACCEPT, .handle = HANDLE), ACCEPT_LENGTH,
+    {"a short CTS", PARTNER, HEADER(CTS, .handle = HANDLE), .length = CTS_LENGTH - 1},
+    {"CTS from another peer", BYSTANDER, HEADER(CTS, .handle = HANDLE), .length = CTS_LENGTH},
+    {"CTS of too much", PARTNER, HEADER(CTS, .handle = HANDLE), CTS_LENGTH,
      .start = {.length = LENGTH + 1}},
 };
 
-/* Leaves rank 0 with a send that waits for ACCEPT and a receive that waits for DATA. */
+/* Leaves rank 0 with a send that waits for CTS and a receive that waits for DATA. */
 static void begin_two_rendezvous(void)
 {
     struct sim_plan plan = sim_plain_plan(3);
@@ -78,8 +77,8 @@ static void forge(const struct forgery *forgery)
 {
     char payload[LENGTH + 1] = {0};
     if (forgery->follows_open_start) {
-        sim_lane_forge(PARTNER, 0, (struct weft_header){.kind = WEFT_PACKET_START},
-                       &(struct weft_start){.length = LENGTH, .pushed = LENGTH}, START_LENGTH);
+        sim_lane_forge(PARTNER, 0, (struct weft_header){.kind = WEFT_PACKET_FIRST},
+                       &(struct weft_rts){.length = LENGTH, .pushed = LENGTH}, START_LENGTH);
         sim_progress(&sim.ranks[0], WEFT_CALLER_POLLING);
     }
     ck_assert(!sim_has_failed(&sim.ranks[0]));

@@ -93,14 +93,14 @@ void sim_model_loop_back(struct sim_message *message)
 
 static bool has_envelope(struct weft_header header)
 {
-    return header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_START ||
+    return header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_FIRST ||
            header.kind == WEFT_PACKET_RTS || header.kind == WEFT_PACKET_DEFERRED;
 }
 
 static struct sim_message *envelope_left(struct route *route, struct weft_header header,
                                          size_t pushed)
 {
-    if (header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_START) {
+    if (header.kind == WEFT_PACKET_EAGER || header.kind == WEFT_PACKET_FIRST) {
         route->credit -= (int64_t)(pushed + WEFT_ENVELOPE_COST);
     } else {
         route->rts_credit--;
@@ -131,7 +131,7 @@ static struct sim_message *find_by_handle(int sender, int receiver, bool of_send
     sim_fail(__FILE__, __LINE__, "a packet names a handle that its receiver never gave out");
 }
 
-static void answer_left(struct sim_message *message, struct weft_accept accept)
+static void answer_left(struct sim_message *message, struct weft_cts accept)
 {
     message->receive_handle = accept.handle;
     sim.tallies.prefetches += !message->matched && accept.length != 0;
@@ -144,15 +144,15 @@ void sim_model_packet_left(int sender, int receiver, uint64_t number, struct wef
                            const void *payload, size_t length)
 {
     struct route *route = &routes[sender][receiver];
-    struct weft_start start = {0};
-    struct weft_accept accept;
+    struct weft_rts start = {0};
+    struct weft_cts accept;
     sim_trace("rank %d: packet %d to %d, %zu bytes, credit %u", sender, header.kind, receiver,
               length, header.credit);
     switch (header.kind) {
     case WEFT_PACKET_EAGER:
         envelope_left(route, header, length)->last_packet = number;
         break;
-    case WEFT_PACKET_START:
+    case WEFT_PACKET_FIRST:
     case WEFT_PACKET_RTS:
     case WEFT_PACKET_DEFERRED:
         memcpy(&start, payload, weft_min(length, sizeof(start)));
@@ -168,7 +168,7 @@ void sim_model_packet_left(int sender, int receiver, uint64_t number, struct wef
     case WEFT_PACKET_MORE:
         route->latest->last_packet = number;
         break;
-    case WEFT_PACKET_ACCEPT:
+    case WEFT_PACKET_CTS:
         memcpy(&accept, payload, sizeof(accept));
         answer_left(find_by_handle(receiver, sender, true, header.handle), accept);
         break;

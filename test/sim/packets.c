@@ -10,9 +10,6 @@ struct packet {
     uint64_t due;
     struct weft_header header;
     size_t length;
-    char *landing; /* of a trailer, once it is expected */
-    bool is_trailer;
-    bool is_expected;
     bool is_forged; /* and a byte that misaligns the payload */
     char payload[];
 };
@@ -107,38 +104,38 @@ static void commit(struct weft_link *link, struct weft_header header, size_t len
     }
 }
 
-static void lend_trailer(struct weft_link *link, struct weft_loan loan)
+/* Sometimes less than usual, as when a lane fills up a frame. */
+static size_t room_for(const struct sim_lane *lane, const struct weft_payload *payload)
 {
-    SIM_REQUIRE(loan.length <= link->lane->trailer_limit, "a trailer of %zu bytes is too long",
-                loan.length);
-    struct packet *packet = create_packet(loan.length);
-    packet->is_trailer = true;
-    memcpy(packet->payload, loan.bytes, loan.length);
-    lane_of(link->lane)->reserved = packet;
-    commit(link, (struct weft_header){.kind = WEFT_PACKET_MORE}, loan.length, WEFT_SEND_NOW);
-    sim_transfers_borrow(link, loan);
-}
-
-static void lend(struct weft_link *link, struct weft_header header, size_t written,
-                 struct weft_loan loan)
-{
-    struct packet *packet = lane_of(link->lane)->reserved;
-    SIM_REQUIRE(packet != NULL && written + loan.length <= packet->length &&
-                    loan.length >= weft_min(link->lane->least_loan, link->lane->least_cut),
-                "a loan of %zu bytes was too short, or not reserved", loan.length);
-    memcpy(packet->payload + written, loan.bytes, loan.length);
-    commit(link, header, written + loan.length, WEFT_SEND_NOW);
-    sim_transfers_borrow(link, loan);
-    if (loan.trailer != 0) {
-        const char *bytes = (const char *)loan.bytes + loan.length;
-        lend_trailer(link, (struct weft_loan){bytes, loan.trailer, loan.lender, 0});
+    size_t room = payload->may_be_cut ? lane->traits->fragment_size : lane->traits->packet_limit;
+    if (lane->traits->least_cut != 0 && payload->length >= lane->traits->least_cut &&
+        sim_chance(50)) {
+        return WEFT_MIN_PACKET_LIMIT + random_below(&sim.random, room - WEFT_MIN_PACKET_LIMIT + 1);
     }
+    return room;
 }
 
-static size_t room_in_burst(struct weft_link *link)
+static enum weft_write_result write_packet(struct weft_link *link, struct weft_header header,
+                                           struct weft_payload *payload, enum weft_urgency urgency)
 {
-    size_t spare = link->lane->packet_limit - WEFT_MIN_PACKET_LIMIT;
-    return sim_chance(30) ? 0 : WEFT_MIN_PACKET_LIMIT + random_below(&sim.random, spare + 1);
+    const struct sim_lane *lane = lane_of(link->lane);
+    if (!weft_payload_fit(payload, room_for(lane, payload))) {
+        return WEFT_WRITE_TOO_LONG;
+    }
+    size_t length = payload->prefix_length + payload->length;
+    char *room = reserve(link, length);
+    if (room == NULL) {
+        return WEFT_WRITE_NO_ROOM;
+    }
+    weft_payload_copy(payload, room);
+    size_t least = lane->traits->least_zero_copy;
+    if (least == 0 || payload->length < least || payload->buffer->stream != NULL) {
+        commit(link, header, length, urgency);
+        return WEFT_WRITE_COPIED;
+    }
+    commit(link, header, length, WEFT_SEND_NOW);
+    sim_transfers_begin_zero_copy(link, payload);
+    return WEFT_WRITE_ZERO_COPY;
 }
 
 static bool send_packet(struct weft_link *link, struct weft_header header, const void *payload,
@@ -174,10 +171,7 @@ static bool is_settled(struct weft_link *link)
 void sim_packets_install(struct weft_lane_operations *operations)
 {
     operations->send = send_packet;
-    operations->reserve = reserve;
-    operations->commit = commit;
-    operations->lend = lend;
-    operations->room_in_burst = room_in_burst;
+    operations->write = write_packet;
     operations->flush = flush;
     operations->is_settled = is_settled;
 }
@@ -203,35 +197,6 @@ static struct packet *due_packet(const struct sim_lane *lane, int peer)
     return is_due(packet->due) ? packet : NULL;
 }
 
-void sim_packets_expect_trailers(struct sim_lane *lane)
-{
-    for (int peer = 0; peer < sim.plan.ranks; peer++) {
-        struct packet *packet = due_packet(lane, peer);
-        if (packet == NULL || !packet->is_trailer || packet->is_expected) {
-            continue;
-        }
-        packet->is_expected = true;
-        packet->due = random_due(lane);
-        packet->landing = weft_engine_landing(&lane->links[peer]->link, packet->length);
-        if (packet->landing != NULL) {
-            memset(packet->landing, 0xee, packet->length);
-        }
-    }
-}
-
-static struct weft_event land(struct packet *trailer, struct weft_link *link)
-{
-    bool lands = trailer->landing != NULL;
-    sim.tallies.trailers_landed += lands;
-    sim.tallies.trailers_kept += !lands;
-    return (struct weft_event){
-        .kind = WEFT_EVENT_TRAILER,
-        .length = (uint32_t)trailer->length,
-        .link = link,
-        .payload =
-            lands ? memcpy(trailer->landing, trailer->payload, trailer->length) : trailer->payload};
-}
-
 static struct weft_link *link_to(struct sim_lane *lane, int peer)
 {
     if (lane->links[peer] != NULL) {
@@ -247,7 +212,7 @@ static struct weft_link *link_to(struct sim_lane *lane, int peer)
 bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *event)
 {
     struct packet *packet = due_packet(lane, peer);
-    if (packet == NULL || packet->is_trailer != packet->is_expected) {
+    if (packet == NULL) {
         return false;
     }
     weft_list_remove(&packet->link);
@@ -256,10 +221,6 @@ bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *even
     struct weft_link *link = link_to(lane, peer);
     if (link == NULL) {
         return false;
-    }
-    if (packet->is_trailer) {
-        *event = land(packet, link);
-        return true;
     }
     *event = (struct weft_event){.kind = WEFT_EVENT_PACKET,
                                  .length = (uint32_t)packet->length,

@@ -48,17 +48,14 @@ static struct sim_lane_traits random_traits(bool is_network, bool large)
     traits.fragment_size = weft_max(WEFT_MIN_PACKET_LIMIT, traits.packet_limit / ONE_OF(1, 1, 2));
     traits.eager_limit = large ? ONE_OF(30000, 65536, 100000) : ONE_OF(1, 200, 256, 1500, 5000);
     traits.buffered_limit = traits.eager_limit / ONE_OF(1, 4, 16);
-    traits.head_start = traits.eager_limit / ONE_OF(1, 3, UINT32_MAX);
-    traits.lone_head_start = traits.eager_limit / ONE_OF(1, 2, UINT32_MAX, UINT32_MAX);
-    traits.least_loan = ONE_OF(0, 1, traits.packet_limit / 2);
-    traits.least_cut = traits.least_loan != 0 ? ONE_OF(1, traits.packet_limit / 5) : 0;
-    traits.trailer_limit = ONE_OF(0, 1, traits.eager_limit / 2, 3 * traits.eager_limit);
+    traits.least_zero_copy = ONE_OF(0, 1, traits.packet_limit / 2);
+    traits.least_cut = traits.least_zero_copy != 0 ? ONE_OF(1, traits.packet_limit / 5) : 0;
     traits.window = ONE_OF(1, 2, 8) * WEFT_FIRST_CREDIT;
     traits.room = ONE_OF(1, 3, 16, 1000);
     traits.delay = ONE_OF(0, 3, 50) * WEFT_MICROSECOND;
     traits.refuse_send_percent = ONE_OF(0, 0, 10, 60);
     traits.refuse_transfer_percent = ONE_OF(0, 0, 30, 100);
-    traits.fail_fetch_percent = ONE_OF(0, 0, 30);
+    traits.fail_get_percent = ONE_OF(0, 0, 30);
     traits.reports_offer_taken = sim_chance(50);
     if (is_network) {
         traits.hold_percent = ONE_OF(0, 50, 100);
@@ -108,8 +105,8 @@ static size_t random_length(void)
         return limit - below(limit / 2);
     }
     if (sim_chance(30)) {
-        size_t threshold = ONE_OF(0, traits->packet_limit, traits->fragment_size,
-                                  traits->eager_limit, traits->head_start, 4096);
+        size_t threshold =
+            ONE_OF(0, traits->packet_limit, traits->fragment_size, traits->eager_limit, 4096);
         return weft_max(threshold + below(3), 1) - 1;
     }
     return below(habits.longest >> ONE_OF(0, 0, 3, 6));

@@ -24,17 +24,14 @@ struct sim_lane_traits {
     size_t fragment_size;
     size_t eager_limit;
     size_t buffered_limit;
-    size_t head_start;
-    size_t lone_head_start;
-    size_t trailer_limit;
-    size_t least_loan;
+    size_t least_zero_copy;
     size_t least_cut;
     size_t window;
     size_t room;    /* packets on their way to one peer before sends are refused */
     uint64_t delay; /* the longest that a packet or a transfer takes */
     uint64_t refuse_send_percent;
     uint64_t refuse_transfer_percent;
-    uint64_t fail_fetch_percent;
+    uint64_t fail_get_percent;
     uint64_t hold_percent;  /* of packets that may be held: they wait for a flush */
     uint64_t stage_percent; /* of packets: they leave only when their sender next polls */
     bool is_network;
@@ -111,12 +108,9 @@ struct sim_rank {
     ENTRY(cancels)                                                                                 \
     ENTRY(claims)                                                                                  \
     ENTRY(refused_sends)                                                                           \
-    ENTRY(prompt_receives)                                                                         \
-    ENTRY(trailers_kept)                                                                           \
-    ENTRY(trailers_landed)                                                                         \
-    ENTRY(loans)                                                                                   \
-    ENTRY(fetches)                                                                                 \
-    ENTRY(failed_fetches)                                                                          \
+    ENTRY(zero_copies)                                                                             \
+    ENTRY(gets)                                                                                    \
+    ENTRY(failed_gets)                                                                             \
     ENTRY(deferrals)                                                                               \
     ENTRY(cuts)                                                                                    \
     ENTRY(prefetches)                                                                              \
@@ -141,7 +135,7 @@ struct sim_world {
     uint64_t logged; /* messages that the engines have written */
     char last_log[4096];
     uint64_t failures;            /* of engines */
-    uint64_t offers;              /* so far; it numbers their tickets */
+    uint64_t offers;              /* so far; it numbers their remote keys */
     uint64_t open_buffered_sends; /* which must end even if no receive is ever posted */
     uint64_t envelopes_on_their_way;
     struct weft_list messages;

@@ -112,7 +112,7 @@ bool sim_has_failed(const struct sim_rank *rank)
     return weft_engine_has_failed(rank->engine);
 }
 
-/* Its card is made up from the name, so that a job can have any number of idle peers. */
+/* Its address is made up from the name, so that a job can have any number of idle peers. */
 struct weft_peer *sim_peer(struct sim_rank *rank, int number)
 {
     struct weft_peer *peer = weft_engine_find_peer(rank->engine, sim_name(number));
@@ -120,13 +120,13 @@ struct weft_peer *sim_peer(struct sim_rank *rank, int number)
         return peer;
     }
     int host = sim_host(number);
-    struct weft_card card = {
+    struct weft_address address = {
         .lanes = {
             [WEFT_LANE_SHM] = {&host, sizeof(host)}, [WEFT_LANE_OFI] = {&host, sizeof(host)}}};
-    snprintf(card.label, sizeof(card.label), "rank %d", number);
+    snprintf(address.label, sizeof(address.label), "rank %d", number);
     struct weft_listing listing = {.name = sim_name(number), .problem = "out of memory."};
-    void *bytes = weft_card_encode(&card, &listing.card_length);
-    listing.card = bytes;
+    void *bytes = weft_address_encode(&address, &listing.address_length);
+    listing.address = bytes;
     peer = weft_engine_peer(rank->engine, &listing);
     watched_free(bytes);
     return peer;

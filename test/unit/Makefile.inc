@@ -21,7 +21,7 @@ watch_allocations = -Dmalloc=watched_malloc -Dcalloc=watched_calloc -Drealloc=wa
 check_PROGRAMS += test/unit/core
 TESTS += test/unit/core
 test_unit_core_SOURCES = $(unit_harness) $(allocation_sources) $(clock_sources) \
-    test/unit/card.c \
+    test/unit/address.c \
     test/unit/contest.c \
     test/unit/match_model.c \
     test/unit/match_scale.c \

@@ -49,7 +49,7 @@ int endless_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 
 static struct rank *rank_of(const struct weft_lane *lane)
 {
-    return &ranks[lane->card == ranks[1].card.lanes[WEFT_LANE_SHM].bytes];
+    return &ranks[lane->address == ranks[1].address.lanes[WEFT_LANE_SHM].bytes];
 }
 
 static void flush_held(struct weft_lane *lane)
@@ -60,10 +60,14 @@ static void flush_held(struct weft_lane *lane)
                                                rank->held_length, WEFT_SEND_NOW);
 }
 
-static void *reserve_after_held(struct weft_link *link, size_t length)
+static enum weft_write_result write_after_held(struct weft_link *link, struct weft_header header,
+                                               struct weft_payload *payload,
+                                               enum weft_urgency urgency)
 {
     flush_held(link->lane);
-    return link->lane->holding ? NULL : rank_of(link->lane)->unwrapped.reserve(link, length);
+    return link->lane->holding
+               ? WEFT_WRITE_NO_ROOM
+               : rank_of(link->lane)->unwrapped.write(link, header, payload, urgency);
 }
 
 static bool send_or_hold(struct weft_link *link, struct weft_header header, const void *payload,
@@ -90,10 +94,10 @@ static bool send_or_hold(struct weft_link *link, struct weft_header header, cons
 static struct weft_peer *meet(struct rank *rank, uint64_t name)
 {
     struct weft_listing listing = {.name = name, .is_local = true};
-    void *card = weft_card_encode(&ranks[name].card, &listing.card_length);
-    listing.card = card;
+    void *address = weft_address_encode(&ranks[name].address, &listing.address_length);
+    listing.address = address;
     struct weft_peer *peer = weft_driver_peer(&rank->driver, &listing);
-    free(card);
+    free(address);
     return peer;
 }
 
@@ -126,9 +130,7 @@ static void open_rank(struct rank *rank, bool as_network)
                                                 .name = (uint64_t)rank->number,
                                                 .label = "a rank",
                                                 .local_rank = rank->number,
-                                                .local_count = 2,
                                                 .introduce = weft_engine_introduce,
-                                                .landing = weft_engine_landing,
                                                 .engine = rank->engine},
                       &error);
     UNIT_REQUIRE(lane != NULL, "%s", error.text);
@@ -136,11 +138,11 @@ static void open_rank(struct rank *rank, bool as_network)
         rank->unwrapped = lane->operations;
         lane->is_network = true;
         lane->operations.send = send_or_hold;
-        lane->operations.reserve = reserve_after_held;
+        lane->operations.write = write_after_held;
         lane->operations.flush = flush_held;
     }
     weft_engine_add_lane(rank->engine, lane);
-    weft_engine_describe(rank->engine, &rank->card);
+    weft_engine_describe(rank->engine, &rank->address);
     rank->context = weft_engine_open_context(rank->engine, 0, NULL);
 }
 

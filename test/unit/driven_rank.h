@@ -15,7 +15,7 @@ struct rank {
     struct weft_context *context;
     struct weft_peer *peers[2];
     struct weft_counters counters;
-    struct weft_card card;
+    struct weft_address address;
     /* For a lane that plays a network, and so holds packets back. */
     struct weft_lane_operations unwrapped;
     struct weft_link *held_link;

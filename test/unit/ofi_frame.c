@@ -1,7 +1,7 @@
 /* The ofi lane's decoders. */
 #include <string.h>
 
-#include "lane/ofi/card.h"
+#include "lane/ofi/address.h"
 #include "lane/ofi/frame.h"
 #include "unit.h"
 
@@ -49,30 +49,28 @@ START_TEST(a_frame_that_is_cut_short_or_mislabelled_is_refused)
         ck_assert(decodes(&wrong, sizeof(wrong)) == (kind == WEFT_OFI_PACKET));
     }
     wrong = sound;
-    wrong.frame.trailer = WEFT_MAX_EAGER_LIMIT + 1;
-    ck_assert(!decodes(&wrong, sizeof(wrong)));
-    wrong = sound;
     wrong.frame.rail = WEFT_MAX_RAILS;
     ck_assert(!decodes(&wrong, sizeof(wrong)));
 }
 END_TEST
 
-START_TEST(a_card_must_be_whole_and_terminated)
+START_TEST(an_address_must_be_whole_and_terminated)
 {
-    struct weft_ofi_card card = {.rail_count = 2};
-    struct weft_ofi_card decoded;
-    for (size_t length = 0; length <= sizeof(card); length++) {
-        UNIT_REQUIRE(weft_ofi_card_decode(&decoded, &card, length) ==
-                         (length == weft_ofi_card_length(&card)),
+    struct weft_ofi_address address = {.rail_count = 2};
+    struct weft_ofi_address decoded;
+    for (size_t length = 0; length <= sizeof(address); length++) {
+        UNIT_REQUIRE(weft_ofi_address_decode(&decoded, &address, length) ==
+                         (length == weft_ofi_address_length(&address)),
                      "wrong verdict on %zu bytes", length);
     }
-    card.rails[1].ip = (struct weft_ofi_ip){.version = 4, .prefix = 33};
-    ck_assert(!weft_ofi_card_decode(&decoded, &card, weft_ofi_card_length(&card)));
-    card.rails[1].ip.prefix = 32;
-    memset(card.rails[1].interface, 'x', sizeof(card.rails[1].interface));
-    ck_assert(!weft_ofi_card_decode(&decoded, &card, weft_ofi_card_length(&card)));
+    address.rails[1].ip = (struct weft_ofi_ip){.version = 4, .prefix = 33};
+    ck_assert(!weft_ofi_address_decode(&decoded, &address, weft_ofi_address_length(&address)));
+    address.rails[1].ip.prefix = 32;
+    memset(address.rails[1].interface, 'x', sizeof(address.rails[1].interface));
+    ck_assert(!weft_ofi_address_decode(&decoded, &address, weft_ofi_address_length(&address)));
 }
 END_TEST
 
 UNIT_SUITE("ofi_frame", a_frame_needs_every_bit_of_the_secret,
-           a_frame_that_is_cut_short_or_mislabelled_is_refused, a_card_must_be_whole_and_terminated)
+           a_frame_that_is_cut_short_or_mislabelled_is_refused,
+           an_address_must_be_whole_and_terminated)

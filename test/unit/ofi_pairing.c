@@ -1,4 +1,4 @@
-/* Pairing rails from two cards, with a routing table of our own. */
+/* Pairing rails from two addresses, with a routing table of our own. */
 #include <stdio.h>
 #include <string.h>
 
@@ -6,25 +6,25 @@
 #include "lane/ofi/pairing.h"
 #include "unit.h"
 
-static struct weft_ofi_card here;
-static struct weft_ofi_card there;
+static struct weft_ofi_address here;
+static struct weft_ofi_address there;
 static struct weft_error error;
 static const char *route_source; /* NULL for no route */
 
 /* From "eth0=10.0.0.1/24,eth1=...". */
-static struct weft_ofi_card card_of(uint64_t place, const char *rails)
+static struct weft_ofi_address address_of(uint64_t place, const char *rails)
 {
-    struct weft_ofi_card card = {.place = place, .providers = "net,sockets"};
+    struct weft_ofi_address address = {.place = place, .providers = "net,sockets"};
     char entry[WEFT_OFI_ENTRY_SIZE];
     while (weft_ofi_next_entry(&rails, ',', entry)) {
-        struct weft_ofi_rail_card *rail = &card.rails[card.rail_count++];
+        struct weft_ofi_rail_address *rail = &address.rails[address.rail_count++];
         size_t length = strcspn(entry, "=");
         memcpy(rail->interface, entry, length);
         snprintf(rail->provider, sizeof(rail->provider), "net");
         ck_assert(weft_ofi_ip_parse(entry + length + 1, &rail->ip));
         rail->is_local_only = weft_ofi_ip_is_loopback(&rail->ip);
     }
-    return card;
+    return address;
 }
 
 static bool route(const struct weft_ofi_ip *destination, struct weft_ofi_ip *source)
@@ -56,8 +56,8 @@ static const char *pairs_from(bool from_here)
 
 static void expect_at_both_ends(const char *first, const char *second, const char *pairs)
 {
-    here = card_of(1, first);
-    there = card_of(2, second);
+    here = address_of(1, first);
+    there = address_of(2, second);
     ck_assert_str_eq(pairs_from(true), pairs);
     ck_assert_str_eq(pairs_from(false), pairs);
 }
@@ -86,18 +86,18 @@ END_TEST
 START_TEST(a_route_is_used_alone_or_kept_as_a_spare)
 {
     route_source = "10.1.0.1";
-    here = card_of(1, "a=10.0.0.1/24,b=10.1.0.1/24");
-    there = card_of(2, "a=10.2.0.1/24");
+    here = address_of(1, "a=10.0.0.1/24,b=10.1.0.1/24");
+    there = address_of(2, "a=10.2.0.1/24");
     ck_assert_str_eq(pairs_from(true), "1-0");
-    there = card_of(2, "a=10.2.0.1/24,b=10.0.0.2/24");
+    there = address_of(2, "a=10.2.0.1/24,b=10.0.0.2/24");
     ck_assert_str_eq(pairs_from(true), "0-1 (1-0)");
 }
 END_TEST
 
 START_TEST(one_host_needs_one_path)
 {
-    here = card_of(1, "a=10.0.0.1/24,b=10.1.0.1/24");
-    there = card_of(1, "b=10.1.0.1/24,a=10.0.0.1/24");
+    here = address_of(1, "a=10.0.0.1/24,b=10.1.0.1/24");
+    there = address_of(1, "b=10.1.0.1/24,a=10.0.0.1/24");
     ck_assert_str_eq(pairs_from(true), "0-1");
     ck_assert_str_eq(pairs_from(false), "0-1");
 }
@@ -106,16 +106,16 @@ END_TEST
 START_TEST(hosts_cloned_from_one_snapshot_are_paired_as_two)
 {
     route_source = "10.0.0.1";
-    here = card_of(1, "docker0=172.17.0.1/16,a=10.0.0.1/24,b=10.1.0.1/24");
-    there = card_of(1, "docker0=172.17.0.1/16,a=10.0.0.2/24,b=10.1.0.2/24");
+    here = address_of(1, "docker0=172.17.0.1/16,a=10.0.0.1/24,b=10.1.0.1/24");
+    there = address_of(1, "docker0=172.17.0.1/16,a=10.0.0.2/24,b=10.1.0.2/24");
     ck_assert_str_eq(pairs_from(true), "1-1 2-2");
 }
 END_TEST
 
 START_TEST(different_providers_are_named_with_the_one_to_ask_for)
 {
-    here = card_of(1, "a=10.0.0.1/24");
-    there = card_of(2, "a=10.0.0.2/24");
+    here = address_of(1, "a=10.0.0.1/24");
+    there = address_of(2, "a=10.0.0.2/24");
     snprintf(there.rails[0].provider, sizeof(there.rails[0].provider), "sockets");
     snprintf(there.providers, sizeof(there.providers), "sockets");
     ck_assert_str_eq(pairs_from(true), "");

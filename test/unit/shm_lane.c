@@ -40,14 +40,14 @@ struct party {
 
 /* Shared with forked parties. */
 static struct modex {
-    struct weft_shm_card cards[PARTIES];
-    struct weft_ticket ticket;
+    struct weft_shm_address addresses[PARTIES];
+    struct weft_remote_key remote_key;
     int reader_memory;
     _Atomic enum stage {
         READER_OPEN = 1,
         OFFERED,
         TAKEN,
-        FETCHED
+        GET_DONE
     } stage;
 } * modex;
 
@@ -67,8 +67,8 @@ uint64_t weft_clock_now(void)
 
 static enum weft_reach try_to_connect(struct party *party, uint64_t name, struct weft_error *error)
 {
-    struct weft_contact contact = {name, "a peer", &modex->cards[name], sizeof(modex->cards[name]),
-                                   true};
+    struct weft_contact contact = {name, "a peer", &modex->addresses[name],
+                                   sizeof(modex->addresses[name]), true};
     return party->lane->operations.connect(party->lane, &contact, &party->links[name], error);
 }
 
@@ -97,7 +97,8 @@ static struct weft_link *introduce(void *party, struct weft_lane *lane,
                                    const struct weft_contact *contact)
 {
     UNIT_REQUIRE(strcmp(contact->label, "a party") == 0 &&
-                     memcmp(contact->card, &modex->cards[contact->name], contact->card_length) == 0,
+                     memcmp(contact->address, &modex->addresses[contact->name],
+                            contact->address_length) == 0,
                  "a wrong greeting");
     return weft_is_blocked(lane->caller) ? link_to(party, contact->name)
                                          : connect_once(party, contact->name);
@@ -122,13 +123,12 @@ static struct party *open_party(uint64_t name)
                                                           .counters = &party->counters,
                                                           .name = name,
                                                           .local_rank = (int)name,
-                                                          .local_count = PARTIES,
                                                           .label = "a party",
                                                           .introduce = introduce,
                                                           .engine = party},
                                 &error);
     UNIT_REQUIRE(party->lane != NULL, "%s", error.text);
-    memcpy(&modex->cards[name], party->lane->card, sizeof(modex->cards[name]));
+    memcpy(&modex->addresses[name], party->lane->address, sizeof(modex->addresses[name]));
     packet_limit = party->lane->packet_limit;
     if (party == reader) {
         modex->reader_memory = weft_shm_of(party->lane)->porter.files.memory;
@@ -390,9 +390,8 @@ static void fill_the_inbox(struct party *sender)
 {
     while (weft_segment_take_ring(weft_shm_of(reader->lane)->segment) >= 0) {
     }
-    while (sender->lane->operations.reserve(link_to(sender, 0), 0) != NULL) {
-        sender->lane->operations.commit(sender->links[0], (struct weft_header){0}, 0,
-                                        WEFT_SEND_NOW);
+    while (sender->lane->operations.send(link_to(sender, 0), (struct weft_header){0}, NULL, 0,
+                                         WEFT_SEND_NOW)) {
     }
 }
 
@@ -469,7 +468,8 @@ START_TEST(a_poll_reads_from_a_stopped_stranger_and_can_answer_once_it_runs)
     }
     ck_assert_uint_eq(reader->received[1], 1);
     ck_assert(!reader->lane->operations.has_left(reader->links[1]));
-    ck_assert(reader->lane->operations.reserve(reader->links[1], 0) == NULL);
+    ck_assert(!reader->lane->operations.send(reader->links[1], (struct weft_header){0}, NULL, 0,
+                                             WEFT_SEND_NOW));
     kill(child, SIGCONT);
     ck_assert(send_next(reader, 1));
     join(child);
@@ -573,13 +573,13 @@ static void wait_for_stage(enum stage stage, struct party *polling)
 static void offer_and_wait(struct party *party, bool helps)
 {
     struct weft_transfer transfer = {filled_buffer(), TRANSFER_LENGTH, 1, NULL};
-    ck_assert(party->lane->operations.offer(link_to(party, 0), &transfer, &modex->ticket));
+    ck_assert(party->lane->operations.offer(link_to(party, 0), &transfer, &modex->remote_key));
     atomic_store(&modex->stage, OFFERED);
     while (helps && party->transfer_event.kind != WEFT_EVENT_OFFER_TAKEN) {
         poll_once(party);
     }
     atomic_store(&modex->stage, TAKEN);
-    wait_for_stage(FETCHED, NULL);
+    wait_for_stage(GET_DONE, NULL);
     ck_assert_uint_eq(party->counters.cross_process_bytes > 0, helps);
     free(transfer.base);
 }
@@ -603,7 +603,7 @@ static enum weft_event_kind await_transfer(struct party *party)
     return party->transfer_event.kind;
 }
 
-static void fetch_from_a_child(bool sender_helps)
+static void get_from_a_child(bool sender_helps)
 {
     pid_t child = fork_party(1, sender_helps ? offer_and_help : offer_and_compute);
     open_party(0);
@@ -611,17 +611,17 @@ static void fetch_from_a_child(bool sender_helps)
     char *expected = filled_buffer();
     struct weft_transfer transfer = {test_allocate(TRANSFER_LENGTH), TRANSFER_LENGTH - 1, 77, NULL};
     struct weft_sleep sleep = get_ready_to_sleep(reader, false);
-    ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &transfer, modex->ticket));
+    ck_assert(reader->lane->operations.get(link_to(reader, 1), &transfer, modex->remote_key));
     if (sender_helps) {
         ck_assert_int_eq(poll(sleep.descriptors, (nfds_t)sleep.count, HANG_MILLISECONDS), 1);
         wait_for_stage(TAKEN, NULL);
     }
-    ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_FETCHED);
+    ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_GET_DONE);
     ck_assert_uint_eq(reader->transfer_event.cookie, transfer.cookie);
     ck_assert_uint_eq(reader->counters.cross_process_bytes, sender_helps ? 0 : transfer.length);
     ck_assert(memcmp(transfer.base, expected, transfer.length) == 0);
     ck_assert(transfer.base[transfer.length] == 0 && expected[transfer.length] != 0);
-    atomic_store(&modex->stage, FETCHED);
+    atomic_store(&modex->stage, GET_DONE);
     join(child);
     free(transfer.base);
     free(expected);
@@ -629,30 +629,30 @@ static void fetch_from_a_child(bool sender_helps)
 
 START_TEST(the_receiver_copies_alone_while_the_sender_computes)
 {
-    fetch_from_a_child(false);
+    get_from_a_child(false);
 }
 END_TEST
 
 START_TEST(the_sender_copies_alone_while_the_receiver_sleeps)
 {
-    fetch_from_a_child(true);
+    get_from_a_child(true);
 }
 END_TEST
 
-START_TEST(memory_that_cannot_be_copied_fails_that_fetch_alone)
+START_TEST(memory_that_cannot_be_copied_fails_that_get_alone)
 {
     open_party(0);
     struct party *sender = open_party(1);
     char *source = mmap(NULL, WEFT_MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct weft_transfer offered = {source, WEFT_MIB, 1, NULL};
     struct weft_transfer wanted = {test_allocate(WEFT_MIB), WEFT_MIB, 2, NULL};
-    struct weft_ticket ticket;
-    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &ticket));
+    struct weft_remote_key remote_key;
+    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &remote_key));
     for (int readable = 0; readable < 2; readable++) {
         mprotect(source + WEFT_MIB / 2, WEFT_MIB / 4, readable ? PROT_READ : PROT_NONE);
-        ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &wanted, ticket));
+        ck_assert(reader->lane->operations.get(link_to(reader, 1), &wanted, remote_key));
         ck_assert_int_eq(await_transfer(reader),
-                         readable ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED);
+                         readable ? WEFT_EVENT_GET_DONE : WEFT_EVENT_GET_FAILED);
     }
     free(wanted.base);
 }
@@ -665,9 +665,9 @@ START_TEST(an_offer_of_a_closed_lane_is_not_taken_for_data)
     struct party *sender = open_party(1);
     struct weft_transfer offered = {test_allocate(WEFT_MIB), WEFT_MIB, 1, NULL};
     struct weft_transfer wanted = {test_allocate(WEFT_MIB), WEFT_MIB, 2, NULL};
-    struct weft_ticket ticket;
-    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &ticket));
-    ck_assert(reader->lane->operations.fetch(link_to(reader, 1), &wanted, ticket));
+    struct weft_remote_key remote_key;
+    ck_assert(sender->lane->operations.offer(link_to(sender, 0), &offered, &remote_key));
+    ck_assert(reader->lane->operations.get(link_to(reader, 1), &wanted, remote_key));
     close_party(sender);
     ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_BROKEN);
     free(offered.base);
@@ -688,7 +688,7 @@ static struct move {
     struct weft_transfer wanted;
     const char *content;
     bool offer_stands;
-    bool fetch_is_open;
+    bool get_is_open;
 } moves[AT_ONCE];
 
 static void begin_move(uint64_t index, const char *content, uint64_t *random)
@@ -696,7 +696,7 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
     static char destinations[AT_ONCE][LONGEST_MOVE];
     size_t length = 1 + random_below(random, LONGEST_MOVE >> random_below(random, 3));
     struct move *move = &moves[index];
-    struct weft_ticket ticket;
+    struct weft_remote_key remote_key;
     char *source = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *move = (struct move){{source, length, index, NULL},
                           {destinations[index], length, index, NULL},
@@ -709,8 +709,8 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
     struct weft_shm_link *link = weft_shm_link_of(reader->links[1]);
     memset(link->contests, 0, sizeof(link->contests));
     link->standings.leader = !relays;
-    ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &ticket) &&
-              reader->lane->operations.fetch(reader->links[1], &move->wanted, ticket));
+    ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &remote_key) &&
+              reader->lane->operations.get(reader->links[1], &move->wanted, remote_key));
 }
 
 /* The receiver scribbles on its buffer as soon as it has it back. The sender's becomes unreadable
@@ -725,29 +725,29 @@ static void poll_for_moves(struct party *party, bool may_fail)
         UNIT_REQUIRE(move->offer_stands, "an offer ended twice");
         move->offer_stands = false;
     } else if (kind != WEFT_EVENT_PACKET) {
-        UNIT_REQUIRE(move->fetch_is_open, "a fetch ended twice");
-        UNIT_REQUIRE(kind == WEFT_EVENT_FETCHED
+        UNIT_REQUIRE(move->get_is_open, "a get ended twice");
+        UNIT_REQUIRE(kind == WEFT_EVENT_GET_DONE
                          ? memcmp(move->wanted.base, move->content, move->wanted.length) == 0
                          : may_fail && move->offer_stands,
-                     "a fetch has wrong bytes, or failed when it must not");
-        move->fetch_is_open = false;
+                     "a get has wrong bytes, or failed when it must not");
+        move->get_is_open = false;
         memset(move->wanted.base, SCRIBBLE, move->wanted.length);
     }
-    if (kind == WEFT_EVENT_OFFER_TAKEN || kind == WEFT_EVENT_FETCHED) {
+    if (kind == WEFT_EVENT_OFFER_TAKEN || kind == WEFT_EVENT_GET_DONE) {
         mprotect(move->offered.base, move->offered.length, PROT_NONE);
     }
 }
 
-static bool has_open_fetch(void)
+static bool has_open_get(void)
 {
-    return moves[0].fetch_is_open || moves[1].fetch_is_open || moves[2].fetch_is_open;
+    return moves[0].get_is_open || moves[1].get_is_open || moves[2].get_is_open;
 }
 
 /* One end at a time runs for a while, so each finds the other silent at any point. */
 static void run_moves(uint64_t *random, bool refuses)
 {
-    for (int turn = 0; has_open_fetch(); turn++) {
-        UNIT_REQUIRE(turn < 100000, "a fetch never ends");
+    for (int turn = 0; has_open_get(); turn++) {
+        UNIT_REQUIRE(turn < 100000, "a get never ends");
         struct party *party = &parties[random_below(random, 2)];
         if (refuses && random_percent(random, 15)) {
             /* There is no such process, so the kernel refuses the next copy. */
@@ -760,7 +760,7 @@ static void run_moves(uint64_t *random, bool refuses)
         }
     }
     /* The receiver's answer is slow to come, and the sender still has its invitations. What it
-     * relayed last is still in the queue when the next fetches have the same boards. */
+     * relayed last is still in the queue when the next gets have the same boards. */
     for (int polls = 0; polls < 10; polls++) {
         poll_for_moves(&parties[1], refuses);
     }
@@ -770,7 +770,7 @@ static void end_move(struct move *move)
 {
     const char *bytes = move->wanted.base;
     UNIT_REQUIRE(bytes[0] == SCRIBBLE && memcmp(bytes, bytes + 1, move->wanted.length - 1) == 0,
-                 "a buffer was written after its fetch had ended");
+                 "a buffer was written after its get had ended");
     if (move->offer_stands) {
         parties[1].lane->operations.withdraw(parties[1].links[0], &move->offered);
     }
@@ -808,14 +808,14 @@ END_TEST
 static void knock_without_the_secret(struct party *party)
 {
     (void)party;
-    for (size_t word = 0; word < WEFT_COUNT_OF(modex->cards[0].secret); word++) {
-        struct weft_shm_card card = modex->cards[0];
+    for (size_t word = 0; word < WEFT_COUNT_OF(modex->addresses[0].secret); word++) {
+        struct weft_shm_address address = modex->addresses[0];
         struct weft_segment_files files;
         struct weft_error error;
         pid_t process = 0;
         int line = -1;
-        card.secret[word] ^= 1;
-        ck_assert_int_eq(weft_porter_ask(&card, &line, &error), WEFT_VISIT_PENDING);
+        address.secret[word] ^= 1;
+        ck_assert_int_eq(weft_porter_ask(&address, &line, &error), WEFT_VISIT_PENDING);
         ck_assert_int_eq(weft_porter_collect(line, HANG_MILLISECONDS * WEFT_MILLISECOND, &files,
                                              &process, &error),
                          WEFT_VISIT_FAILED);
@@ -869,6 +869,6 @@ UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            more_busy_processes_than_rings_lose_no_packet_and_no_wake_up,
            the_receiver_copies_alone_while_the_sender_computes,
            the_sender_copies_alone_while_the_receiver_sleeps,
-           memory_that_cannot_be_copied_fails_that_fetch_alone,
+           memory_that_cannot_be_copied_fails_that_get_alone,
            relays_and_shared_copies_survive_silence_and_refusal_at_any_point,
            a_visitor_without_the_secret_is_refused, another_user_cannot_open_a_segment)

@@ -55,8 +55,8 @@ struct weft_ofi_buffer *weft_ofi_buffer_take(struct weft_ofi_lane *lane)
 
 void weft_ofi_buffer_give_back(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
-    if (buffer->loan.length != 0) {
-        weft_list_move(&lane->repaid, &buffer->operation.entry);
+    if (buffer->zero_copy.length != 0) {
+        weft_list_move(&lane->zero_copy_done, &buffer->operation.entry);
         return;
     }
     if (WEFT_UNLIKELY(lane->pool_size == MOST_POOLED)) {
@@ -82,7 +82,7 @@ bool weft_ofi_buffer_register(struct weft_ofi_lane *lane, struct weft_ofi_buffer
         weft_ofi_fail(lane,
                       "cannot register memory with %s: %s. Raise the limit on locked memory "
                       "(ulimit -l).",
-                      lane->card.rails[rail->index].interface, weft_libfabric.strerror(-result));
+                      lane->address.rails[rail->index].interface, weft_libfabric.strerror(-result));
     }
     return result == 0;
 }

@@ -99,7 +99,7 @@ static struct weft_ofi_chunk *create_probe(struct weft_ofi_path *path,
         return NULL;
     }
     uint64_t sender_rail = (uint64_t)(receives ? path->remote : path->rail->index);
-    uint64_t seed = lane->card.secret ^ path->link->secret;
+    uint64_t seed = lane->address.secret ^ path->link->secret;
     return create_chunk(path, (struct weft_ofi_chunk){
                                   .operation.kind = kind,
                                   .base = lane->probe_memory + (receives ? WEFT_OFI_PROBE_SIZE : 0),
@@ -133,7 +133,7 @@ WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
     if (transfer != NULL) {
         transfer->moved += chunk->length;
         if (transfer->moved == transfer->length) {
-            link->open_fetches -= transfer->ending == WEFT_EVENT_FETCHED;
+            link->open_gets -= transfer->ending == WEFT_EVENT_GET_DONE;
             weft_list_move(&link->lane->finished, &transfer->entry);
         }
     }
@@ -142,7 +142,7 @@ WEFT_OUT_OF_LINE void weft_ofi_chunk_moved(struct weft_ofi_chunk *chunk)
 /* ---- The sender's side ---- */
 
 bool weft_ofi_offer(struct weft_link *base, struct weft_transfer *transfer,
-                    struct weft_ticket *ticket)
+                    struct weft_remote_key *remote_key)
 {
     struct weft_ofi_link *link = weft_ofi_link_of(base);
     struct weft_ofi_transfer *offer = create_transfer(link, transfer, WEFT_EVENT_OFFER_TAKEN);
@@ -155,7 +155,7 @@ bool weft_ofi_offer(struct weft_link *base, struct weft_transfer *transfer,
         return false;
     }
     transfer->state = offer;
-    *ticket = (struct weft_ticket){.key = offer->key};
+    *remote_key = (struct weft_remote_key){.key = offer->key};
     weft_ofi_measure_note_offer(link, offer->length);
     return true;
 }
@@ -275,25 +275,25 @@ static bool post_receive(struct weft_ofi_chunk *chunk)
     return false;
 }
 
-static bool pull_chunk(struct weft_ofi_path *path, struct weft_ofi_transfer *fetch, size_t length)
+static bool pull_chunk(struct weft_ofi_path *path, struct weft_ofi_transfer *get, size_t length)
 {
     struct weft_ofi_lane *lane = path->link->lane;
     size_t limit = weft_min(path->rail->chunk_limit, path->link->remotes[path->remote].chunk_limit);
-    struct weft_ofi_pull pull = {.key = fetch->key,
-                                 .offset = fetch->pulled,
-                                 .total = fetch->length,
+    struct weft_ofi_pull pull = {.key = get->key,
+                                 .offset = get->pulled,
+                                 .total = get->length,
                                  .tag = weft_ofi_make_tag(lane->tag_seed, lane->tags_made++),
                                  .length = (uint32_t)weft_min(length, limit),
                                  .ends = {(uint16_t)path->remote, (uint16_t)path->rail->index}};
     struct weft_ofi_chunk wanted = {.operation.kind = WEFT_OFI_RECEIVE_CHUNK,
-                                    .transfer = fetch,
-                                    .base = fetch->base + fetch->pulled,
+                                    .transfer = get,
+                                    .base = get->base + get->pulled,
                                     .length = pull.length,
                                     .tag = pull.tag};
     if (!has_room(path) || !post_receive(create_chunk(path, wanted))) {
         return false;
     }
-    fetch->pulled += pull.length;
+    get->pulled += pull.length;
     weft_ofi_queue_record(path->link, WEFT_OFI_PULL, &pull, sizeof(pull));
     return true;
 }
@@ -309,7 +309,7 @@ bool weft_ofi_pull_probe(struct weft_ofi_path *path)
     return true;
 }
 
-static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer *fetch)
+static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer *get)
 {
     struct weft_ofi_path *paths[WEFT_OFI_MAX_PATHS];
     const struct weft_flow *flows[WEFT_OFI_MAX_PATHS];
@@ -319,22 +319,22 @@ static bool pull_next_chunk(struct weft_ofi_link *link, struct weft_ofi_transfer
     }
     flows[0] = &paths[0]->flow;
     int count = 1;
-    for (int index = 0; index < link->path_count && fetch->is_striped; index++) {
+    for (int index = 0; index < link->path_count && get->is_striped; index++) {
         if (link->paths[index] != paths[0]) {
             paths[count] = link->paths[index];
             flows[count++] = &link->paths[index]->flow;
         }
     }
-    struct weft_piece piece = weft_stripe_next(flows, count, fetch->length - fetch->pulled);
-    return piece.length != 0 && pull_chunk(paths[piece.flow], fetch, piece.length);
+    struct weft_piece piece = weft_stripe_next(flows, count, get->length - get->pulled);
+    return piece.length != 0 && pull_chunk(paths[piece.flow], get, piece.length);
 }
 
-void weft_ofi_pull_fetches(struct weft_ofi_link *link)
+void weft_ofi_pull_gets(struct weft_ofi_link *link)
 {
-    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
-        struct weft_ofi_transfer *fetch = WEFT_CONTAINER(entry, struct weft_ofi_transfer, entry);
-        while (fetch->pulled != fetch->length) {
-            if (!pull_next_chunk(link, fetch)) {
+    WEFT_LIST_FOR_EACH (entry, &link->gets) {
+        struct weft_ofi_transfer *get = WEFT_CONTAINER(entry, struct weft_ofi_transfer, entry);
+        while (get->pulled != get->length) {
+            if (!pull_next_chunk(link, get)) {
                 return;
             }
         }
@@ -342,20 +342,20 @@ void weft_ofi_pull_fetches(struct weft_ofi_link *link)
     }
 }
 
-bool weft_ofi_fetch(struct weft_link *base, struct weft_transfer *transfer,
-                    struct weft_ticket ticket)
+bool weft_ofi_get(struct weft_link *base, struct weft_transfer *transfer,
+                  struct weft_remote_key remote_key)
 {
     struct weft_ofi_link *link = weft_ofi_link_of(base);
-    struct weft_ofi_transfer *fetch = create_transfer(link, transfer, WEFT_EVENT_FETCHED);
-    if (fetch == NULL) {
+    struct weft_ofi_transfer *get = create_transfer(link, transfer, WEFT_EVENT_GET_DONE);
+    if (get == NULL) {
         return false;
     }
-    fetch->key = ticket.key;
-    fetch->is_striped = fetch->length >= link->lane->stripe_from;
-    link->open_fetches++;
-    weft_ofi_measure_note_fetch(link);
-    weft_list_move(&link->fetches, &fetch->entry);
-    weft_ofi_pull_fetches(link);
+    get->key = remote_key.key;
+    get->is_striped = get->length >= link->lane->stripe_from;
+    link->open_gets++;
+    weft_ofi_measure_note_get(link);
+    weft_list_move(&link->gets, &get->entry);
+    weft_ofi_pull_gets(link);
     weft_ofi_submit(link);
     return true;
 }

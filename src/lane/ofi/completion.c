@@ -62,11 +62,6 @@ static void complete(struct weft_ofi_lane *lane, struct weft_ofi_operation *oper
         weft_ofi_buffer_at(&operation->entry)->length = length;
         weft_list_move(&lane->arrivals, &operation->entry);
         break;
-    case WEFT_OFI_RECEIVE_TRAILER:
-        if (is_whole(operation, length, weft_ofi_buffer_at(&operation->entry)->length)) {
-            weft_list_move(&lane->arrivals, &operation->entry);
-        }
-        break;
     case WEFT_OFI_SEND_RECORDS:
     case WEFT_OFI_SEND_SIGNAL:
         end_frame(lane, weft_ofi_buffer_at(&operation->entry));
@@ -93,11 +88,9 @@ static void complete_in_error(struct weft_ofi_lane *lane, struct weft_ofi_operat
         lane->setup.counters->rejected_packets++;
         weft_list_move(&lane->spent, &operation->entry);
         break;
-    case WEFT_OFI_RECEIVE_TRAILER:
-        weft_ofi_fail_for_transfer(operation->path, buffer->loan.bytes, buffer->length, error);
-        break;
     case WEFT_OFI_SEND_RECORDS:
-        weft_ofi_fail_for_transfer(operation->path, buffer->loan.bytes, buffer->loan.length, error);
+        weft_ofi_fail_for_transfer(operation->path, buffer->zero_copy.bytes,
+                                   buffer->zero_copy.length, error);
         end_frame(lane, buffer);
         break;
     case WEFT_OFI_SEND_SIGNAL:
@@ -125,7 +118,7 @@ static WEFT_OUT_OF_LINE bool read_error(struct weft_ofi_lane *lane, struct weft_
     }
     if (result < 0) {
         weft_ofi_fail(lane, "cannot read completions from %s: %s. Check that NIC and its driver.",
-                      lane->card.rails[rail->index].interface,
+                      lane->address.rails[rail->index].interface,
                       weft_libfabric.strerror((int)-result));
     } else if (entry.op_context != NULL) {
         complete_in_error(lane, entry.op_context, entry.err);

@@ -24,7 +24,7 @@ struct discovery {
     struct weft_ofi_nic *nics;
     int nic_count;
     struct weft_ofi_rail *rails;
-    struct weft_ofi_card *card;
+    struct weft_ofi_address *address;
     const struct weft_ofi_nic *last_opened;
     const struct weft_ofi_nic *first_failed;
 };
@@ -156,29 +156,29 @@ static bool is_wanted(const struct discovery *discovery, const struct weft_ofi_n
 
 static void consider(struct discovery *discovery, struct weft_ofi_nic *nic)
 {
-    struct weft_ofi_card *card = discovery->card;
+    struct weft_ofi_address *address = discovery->address;
     char *verdict = nic->entry.verdict;
     size_t size = sizeof(nic->entry.verdict);
-    int rail = (int)card->rail_count;
+    int rail = (int)address->rail_count;
     struct weft_error error;
-    weft_ofi_add_entry(card->providers, sizeof(card->providers), "%s", nic->entry.provider);
+    weft_ofi_add_entry(address->providers, sizeof(address->providers), "%s", nic->entry.provider);
     if (!is_wanted(discovery, nic)) {
-        snprintf(verdict, size, "%s ranks higher", card->rails[0].provider);
+        snprintf(verdict, size, "%s ranks higher", address->rails[0].provider);
     } else if (rail == WEFT_MAX_RAILS) {
         snprintf(verdict, size, "%d rails rank higher", WEFT_MAX_RAILS);
-    } else if (!weft_ofi_rail_open(&discovery->rails[rail], nic, &card->rails[rail], &error)) {
+    } else if (!weft_ofi_rail_open(&discovery->rails[rail], nic, &address->rails[rail], &error)) {
         snprintf(verdict, size, "%.100s", error.text);
         if (discovery->first_failed == NULL) {
             discovery->first_failed = nic;
         }
     } else {
-        bool is_best = strcmp(card->rails[0].provider, nic->entry.provider) == 0;
+        bool is_best = strcmp(address->rails[0].provider, nic->entry.provider) == 0;
         snprintf(verdict, size, "%s",
                  is_best ? "taken: the best provider that opens"
                          : "taken: for peers that lack a better provider");
         discovery->rails[rail].index = rail;
         nic->entry.rail = rail;
-        card->rail_count++;
+        address->rail_count++;
         discovery->last_opened = nic;
     }
 }
@@ -233,7 +233,7 @@ static bool open_rails(struct discovery *discovery, bool must_place, struct weft
             consider(discovery, &discovery->nics[index]);
         }
     }
-    return discovery->card->rail_count != 0 || explain_no_rail(discovery, error);
+    return discovery->address->rail_count != 0 || explain_no_rail(discovery, error);
 }
 
 /* Of the first provider's NICs, each counted once. */
@@ -245,7 +245,7 @@ static struct weft_network describe_network(const struct discovery *discovery)
     for (int index = 0; index < discovery->nic_count; index++) {
         const struct weft_ofi_nic *nic = &discovery->nics[index];
         if (nic->entry.rail >= 0 && (!nic->is_alias || nic->entry.rail == 0) &&
-            strcmp(nic->entry.provider, discovery->card->rails[0].provider) == 0) {
+            strcmp(nic->entry.provider, discovery->address->rails[0].provider) == 0) {
             double bandwidth =
                 nic->entry.speed != 0 ? (double)nic->entry.speed / 8e9 : USUAL_BANDWIDTH;
             if (network.rail_count++ == 0) {
@@ -298,10 +298,10 @@ static bool discover(struct discovery *discovery, struct weft_survey *survey,
 }
 
 bool weft_ofi_discover(const struct weft_lane_setup *setup, struct weft_ofi_rail *rails,
-                       struct weft_ofi_card *card, struct weft_survey *survey,
+                       struct weft_ofi_address *address, struct weft_survey *survey,
                        struct weft_error *error)
 {
-    struct discovery discovery = {.setup = setup, .rails = rails, .card = card};
+    struct discovery discovery = {.setup = setup, .rails = rails, .address = address};
     struct weft_ofi_signals signals;
     *survey = (struct weft_survey){0};
     weft_ofi_signals_save(&signals);
@@ -313,11 +313,11 @@ bool weft_ofi_discover(const struct weft_lane_setup *setup, struct weft_ofi_rail
 bool weft_ofi_survey(const struct weft_settings *settings, struct weft_survey *survey,
                      struct weft_error *error)
 {
-    struct weft_lane_setup setup = {.settings = settings, .local_count = 1};
+    struct weft_lane_setup setup = {.settings = settings};
     struct weft_ofi_rail rails[WEFT_MAX_RAILS];
-    struct weft_ofi_card card = {0};
-    bool opened = weft_ofi_discover(&setup, rails, &card, survey, error);
-    for (uint32_t index = 0; index < card.rail_count; index++) {
+    struct weft_ofi_address address = {0};
+    bool opened = weft_ofi_discover(&setup, rails, &address, survey, error);
+    for (uint32_t index = 0; index < address.rail_count; index++) {
         weft_ofi_rail_close(&rails[index]);
     }
     return opened;

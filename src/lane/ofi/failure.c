@@ -13,8 +13,8 @@ struct path_name {
 
 static struct path_name name_path(const struct weft_ofi_path *path)
 {
-    const struct weft_ofi_rail_card *here = &path->link->lane->card.rails[path->rail->index];
-    const struct weft_ofi_rail_card *there = &path->link->remotes[path->remote];
+    const struct weft_ofi_rail_address *here = &path->link->lane->address.rails[path->rail->index];
+    const struct weft_ofi_rail_address *there = &path->link->remotes[path->remote];
     char local[WEFT_OFI_IP_TEXT_SIZE];
     char remote[WEFT_OFI_IP_TEXT_SIZE];
     struct path_name name;

@@ -15,7 +15,7 @@ bool weft_ofi_frame_decode(const void *bytes, size_t length, uint64_t secret,
     reader->next = (const char *)bytes + sizeof(*frame);
     reader->end = (const char *)bytes + length;
     return frame->secret == secret && frame->kind < WEFT_OFI_FRAME_KINDS &&
-           frame->rail < WEFT_MAX_RAILS && frame->trailer <= WEFT_MAX_EAGER_LIMIT;
+           frame->rail < WEFT_MAX_RAILS;
 }
 
 static bool has_proper_length(const struct weft_ofi_record *record)

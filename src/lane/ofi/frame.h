@@ -6,10 +6,6 @@
  *
  *   Packets      sender --- PACKET (weft_header, payload), ... ------------------> receiver
  *
- *                       === trailer, if the frame's header announces one ========>
- *                A trailer is a chunk that continues its frame's last packet. It takes the same
- * path and the next number, from which both ends work out its tag.
- *
  *   Bulk         sender <-- PULL (part of an offer, a path, a random tag) -------- receiver
  *                       === chunk, on that path, with that tag ==================>
  *
@@ -19,7 +15,7 @@
  *
  *   Checking     PING, answered by PONG on the same path. It proves a new path, and on an old one
  *                shows whether everything sent has arrived. No other frame leaves before a path has
- *                answered, and until then PING carries the sender's label and card.
+ *                answered, and until then PING carries the sender's label and address.
  *
  *   Ending       GOODBYE is a link's last record. The peer's own GOODBYE answers it, or FAREWELL.
  */
@@ -38,15 +34,15 @@ enum weft_ofi_frame_kind {
 };
 
 struct weft_ofi_frame {
-    uint64_t secret; /* from the card of the process that it goes to */
+    uint64_t secret; /* from the address of the process that it goes to */
     uint64_t sender; /* its name */
     /* RECORDS: counts from 0. PING: a serial number, which PONG repeats. PROBE: how many probes
      * have been asked for on this path in all. */
     uint32_t sequence;
     uint32_t received; /* RECORDS, PROBEs and chunks that the sender has had on this path */
     uint16_t kind;
-    uint16_t rail;    /* that it left from */
-    uint32_t trailer; /* the length of the one that follows, or in a PONG is awaited; or 0 */
+    uint16_t rail; /* that it left from */
+    uint32_t padding;
 };
 
 enum weft_ofi_record_kind {
@@ -69,7 +65,7 @@ struct weft_ofi_ends {
 };
 
 struct weft_ofi_pull {
-    uint64_t key; /* from the offer's ticket */
+    uint64_t key; /* from the offer's remote key */
     uint64_t offset;
     uint64_t total; /* that all the pulls of this offer come to */
     uint64_t tag;

@@ -32,7 +32,7 @@ WEFT_OUT_OF_LINE void weft_ofi_goodbye_service(struct weft_ofi_link *link)
     link->last = NULL;
     link->queued_frames = 0;
     struct weft_ofi_path *path = link->packet_path;
-    if (link->owes_farewell && link->open_fetches == 0 && path != NULL) {
+    if (link->owes_farewell && link->open_gets == 0 && path != NULL) {
         path->signals = 1U << WEFT_OFI_FAREWELL;
         weft_ofi_path_post_signals(path);
         /* A connection that has gone is not worth making again. */
@@ -91,7 +91,7 @@ static bool drain_link(struct weft_ofi_link *link, bool may_linger)
     if (!was_used(link)) {
         return true;
     }
-    if (!link->said_goodbye && link->open_fetches == 0) {
+    if (!link->said_goodbye && link->open_gets == 0) {
         say_goodbye(link);
     }
     return false;

@@ -58,11 +58,7 @@ void weft_ofi_take_pong(struct weft_ofi_path *path, const struct weft_ofi_frame 
         health->strikes = 0;
         return;
     }
-    /* A PING can overtake trailers that the provider keeps, but then the next answer shows more. */
-    bool is_catching_up = pong->trailer != 0 && path->confirmed != health->struck_at;
-    health->strikes = is_catching_up ? 1 : health->strikes + 1;
-    health->struck_at = path->confirmed;
-    if (health->strikes == STRIKES_FOR_LOSS) {
+    if (++health->strikes == STRIKES_FOR_LOSS) {
         weft_ofi_fail_for_loss(path, "messages that were sent never arrived");
     }
 }
@@ -79,6 +75,19 @@ static bool has_other_path(const struct weft_ofi_path *path, bool must_be_proven
     return false;
 }
 
+/* Spaced like retries, so that the peer sees no more attempts than from one path. */
+static void call_other_paths(struct weft_ofi_link *link)
+{
+    uint64_t spacing = link->lane->setup.settings->connection_retry_timeout * WEFT_MICROSECOND;
+    for (int index = 1; index < link->path_count; index++) {
+        struct weft_ofi_path *path = link->paths[index];
+        if (path->state == WEFT_OFI_UNTRIED) {
+            path->refusals.retry_at = link->lane->now + (uint64_t)index * spacing;
+            weft_ofi_path_call(path);
+        }
+    }
+}
+
 static void give_up(struct weft_ofi_path *path)
 {
     struct weft_ofi_link *link = path->link;
@@ -87,6 +96,9 @@ static void give_up(struct weft_ofi_path *path)
         path->signals = 0;
         if (!path->is_spare && has_other_path(path, true) && !link->said_goodbye) {
             weft_ofi_warn_left_out(path);
+        }
+        if (!link->has_answered) {
+            call_other_paths(link);
         }
         weft_ofi_activate(link);
     } else if (weft_ofi_is_ending(link)) {
@@ -104,7 +116,7 @@ static int knock_on(struct weft_ofi_path *path)
         bool must_answer = link->has_helper || link->said_goodbye;
         return must_answer ? EINPROGRESS : 0;
     }
-    return weft_ofi_knock(&path->health.knock, &link->lane->card.rails[path->rail->index].ip,
+    return weft_ofi_knock(&path->health.knock, &link->lane->address.rails[path->rail->index].ip,
                           &link->remotes[path->remote]);
 }
 
@@ -132,9 +144,15 @@ static void judge_silence(struct weft_ofi_path *path)
     uint64_t patience = patience_with(path) << doublings;
     if (health->silence < patience) {
         weft_ofi_knock_end(&health->knock);
+        health->knocked_at = 0;
         return;
     }
+    /* Patience shrinks when a link ends or another path answers, so a knock is timed by itself. */
+    if (health->knocked_at == 0 || health->knocked_at > health->silence) {
+        health->knocked_at = health->silence;
+    }
     int result = knock_on(path);
+    health->knocked_at = result == EINPROGRESS ? health->knocked_at : 0;
     if (result == 0) {
         /* A helper thread would have answered long ago, however busy the program. */
         if (++health->knocks_answered > 1 && link->has_helper && !weft_ofi_is_ending(link)) {
@@ -146,7 +164,7 @@ static void judge_silence(struct weft_ofi_path *path)
     } else if (result != EINPROGRESS) {
         path->refusals.error = result;
         give_up(path);
-    } else if (health->silence >= patience + KNOCK_PATIENCE) {
+    } else if (health->silence >= health->knocked_at + KNOCK_PATIENCE) {
         give_up(path);
     }
 }
@@ -155,20 +173,11 @@ void weft_ofi_warn_of_unanswered_paths(struct weft_ofi_link *link)
 {
     for (int index = 0; index < link->path_count && link->has_answered; index++) {
         struct weft_ofi_path *path = link->paths[index];
-        if (path->state == WEFT_OFI_CALLING && path->health.knock >= 0 && knock_on(path) != 0) {
+        const struct weft_ofi_health *health = &path->health;
+        bool is_overdue =
+            health->knock >= 0 && health->silence >= health->knocked_at + EARLY_KNOCK_AFTER;
+        if (path->state == WEFT_OFI_CALLING && is_overdue && knock_on(path) != 0) {
             weft_ofi_warn_left_out(path);
-        }
-    }
-}
-
-/* Spaced like retries, so that the peer sees no more attempts than from one path. */
-static void call_other_paths(struct weft_ofi_link *link, uint64_t spacing)
-{
-    for (int index = 1; index < link->path_count; index++) {
-        struct weft_ofi_path *path = link->paths[index];
-        if (path->state == WEFT_OFI_UNTRIED) {
-            path->refusals.retry_at = link->lane->now + (uint64_t)index * spacing;
-            weft_ofi_path_call(path);
         }
     }
 }
@@ -216,6 +225,7 @@ static uint64_t review_path(struct weft_ofi_path *path, uint64_t elapsed)
         health->silence = 0;
         health->stall = 0;
         health->strikes = 0;
+        health->knocked_at = 0;
         weft_ofi_knock_end(&health->knock);
         return WEFT_OFI_NEVER;
     }
@@ -249,7 +259,7 @@ static uint64_t review_link(struct weft_ofi_link *link)
     }
     if (!link->has_answered && link->paths[0]->health.silence + elapsed >= CALL_OTHERS_AFTER &&
         link->paths[0]->health.is_owed) {
-        call_other_paths(link, lane->setup.settings->connection_retry_timeout * WEFT_MICROSECOND);
+        call_other_paths(link);
     }
     uint64_t next = weft_ofi_measure_review(link);
     for (int index = 0; index < link->path_count; index++) {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 static int start(int *knock, const struct weft_ofi_ip *source,
-                 const struct weft_ofi_rail_card *target)
+                 const struct weft_ofi_rail_address *target)
 {
     union weft_ofi_socket_address address;
     socklen_t length = weft_ofi_ip_to_socket(source, &address);
@@ -31,7 +31,7 @@ static int check(int knock)
 }
 
 int weft_ofi_knock(int *knock, const struct weft_ofi_ip *source,
-                   const struct weft_ofi_rail_card *target)
+                   const struct weft_ofi_rail_address *target)
 {
     int result = *knock < 0 ? start(knock, source, target) : EINPROGRESS;
     if (result == EINPROGRESS) {

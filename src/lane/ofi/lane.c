@@ -51,7 +51,7 @@ static void destroy(struct weft_lane *base)
     }
     weft_ofi_buffers_destroy(&lane->arrivals);
     weft_ofi_buffers_destroy(&lane->spent);
-    weft_ofi_buffers_destroy(&lane->repaid);
+    weft_ofi_buffers_destroy(&lane->zero_copy_done);
     weft_ofi_buffers_destroy(&lane->pool);
     for (int index = 0; index < lane->rail_count; index++) {
         weft_ofi_rail_close(&lane->rails[index]);
@@ -65,16 +65,13 @@ static void destroy(struct weft_lane *base)
 static const struct weft_lane_operations operations = {
     .connect = weft_ofi_connect,
     .send = weft_ofi_send,
-    .reserve = weft_ofi_reserve,
-    .commit = weft_ofi_commit,
-    .lend = weft_ofi_lend,
-    .room_in_burst = weft_ofi_room_in_burst,
+    .write = weft_ofi_write,
     .flush = weft_ofi_flush,
     .is_settled = weft_ofi_is_settled,
     .has_left = weft_ofi_has_left,
     .offer = weft_ofi_offer,
     .withdraw = weft_ofi_withdraw,
-    .fetch = weft_ofi_fetch,
+    .get = weft_ofi_get,
     .poll = weft_ofi_poll,
     .release = release,
     .prepare_sleep = weft_ofi_prepare_sleep,
@@ -96,11 +93,11 @@ static void initialise(struct weft_ofi_lane *lane, const struct weft_lane_setup 
     lane->has_helper = setup->settings->helper_thread;
     lane->review_at = WEFT_OFI_NEVER;
     lane->usual_rail = &lane->rails[0];
-    lane->card.has_helper = lane->has_helper;
-    lane->card.place = weft_place_identity();
-    struct weft_list *lists[] = {&lane->arrivals,  &lane->spent,   &lane->repaid, &lane->pool,
-                                 &lane->links,     &lane->held,    &lane->active, &lane->watched,
-                                 &lane->transfers, &lane->finished};
+    lane->address.has_helper = lane->has_helper;
+    lane->address.place = weft_place_identity();
+    struct weft_list *lists[] = {
+        &lane->arrivals, &lane->spent,  &lane->zero_copy_done, &lane->pool,      &lane->links,
+        &lane->held,     &lane->active, &lane->watched,        &lane->transfers, &lane->finished};
     for (size_t index = 0; index < WEFT_COUNT_OF(lists); index++) {
         weft_list_init(lists[index]);
     }
@@ -115,7 +112,7 @@ static bool draw_secrets(struct weft_ofi_lane *lane, struct weft_error *error)
                               "getrandom system call.",
                               strerror(errno));
     }
-    lane->card.secret = secrets[0];
+    lane->address.secret = secrets[0];
     lane->tag_seed = secrets[1];
     return true;
 }
@@ -129,14 +126,10 @@ static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model
     }
     base->packet_limit =
         lane->frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
-    base->fragment_size = base->packet_limit & ~(size_t)(WEFT_CACHE_LINE - 1);
     base->eager_limit = model->eager_limit;
     base->buffered_limit = WEFT_LEAST_EAGER_LIMIT;
-    base->head_start = model->head_start;
     base->window = WINDOW;
-    /* A fetch is a message less its head start, which is at most half of it. */
-    size_t threshold = model->multi_rail_threshold;
-    lane->stripe_from = threshold - weft_min(model->head_start, threshold / 2);
+    lane->stripe_from = model->multi_rail_threshold;
 }
 
 /* TCP's cost is in its segments, and a frame is two. So a long packet is worth cutting to fill one,
@@ -145,27 +138,22 @@ static void tune_for_long_frames(struct weft_ofi_lane *lane)
 {
     struct weft_lane *base = &lane->base;
     for (int index = 0; index < lane->rail_count; index++) {
-        if (!lane->rails[index].takes_loans) {
+        if (!lane->rails[index].takes_zero_copy) {
             return;
         }
     }
-    base->least_cut = lane->frame_size / 7;
-    base->least_loan = lane->frame_size / 2;
-    /* The answer to the first packet comes while the second leaves. Striping could not use them. */
-    size_t two_packets = 2 * base->fragment_size - WEFT_START_ROOM;
-    if (lane->rail_count == 1 && two_packets <= base->eager_limit) {
-        base->lone_head_start = two_packets;
-        base->trailer_limit = lane->rails[0].trailer_limit;
-    }
+    lane->least_cut = lane->frame_size / 7;
+    lane->least_zero_copy = lane->frame_size / 2;
+    base->packet_limit = lane->least_cut - 1;
 }
 
 static void describe(struct weft_ofi_lane *lane)
 {
     struct weft_lane *base = &lane->base;
-    base->card = &lane->card;
-    base->card_length = weft_ofi_card_length(&lane->card);
+    base->address = &lane->address;
+    base->address_length = weft_ofi_address_length(&lane->address);
     for (int index = 0; index < lane->rail_count; index++) {
-        const struct weft_ofi_rail_card *rail = &lane->card.rails[index];
+        const struct weft_ofi_rail_address *rail = &lane->address.rails[index];
         if (index == 0 || strcmp(rail->provider, rail[-1].provider) != 0) {
             weft_ofi_add_entry(base->description, sizeof(base->description), "%s%s on %s",
                                index == 0 ? "" : " ", rail->provider, rail->interface);
@@ -179,16 +167,16 @@ static void describe(struct weft_ofi_lane *lane)
 static bool start(struct weft_ofi_lane *lane, struct weft_error *error)
 {
     struct weft_survey survey;
-    bool opened = weft_ofi_discover(&lane->setup, lane->rails, &lane->card, &survey, error);
+    bool opened = weft_ofi_discover(&lane->setup, lane->rails, &lane->address, &survey, error);
     free(survey.entries);
-    lane->rail_count = (int)lane->card.rail_count;
+    lane->rail_count = (int)lane->address.rail_count;
     if (!opened) {
         return false;
     }
     set_sizes(lane, &survey.model);
     tune_for_long_frames(lane);
     describe(lane);
-    if (sizeof(struct weft_ofi_frame) + WEFT_LABEL_SIZE + lane->base.card_length >
+    if (sizeof(struct weft_ofi_frame) + WEFT_LABEL_SIZE + lane->base.address_length >
         lane->frame_size) {
         return weft_error_set(error,
                               "the addresses of %d rails do not fit the provider's messages of %zu "

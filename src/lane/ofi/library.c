@@ -16,7 +16,7 @@ static const char *const environment_defaults[][2] = {
     /* With no staging buffer, a completed send is in the kernel and needs no further call. */
     {"FI_NET_STAGING_SBUF_SIZE", "0"},
     {"FI_TCP_STAGING_SBUF_SIZE", "0"},
-    /* Sizes a pool for unexpected messages (only trailers are): 16 MiB a rail by default. */
+    /* Sizes a pool for unexpected messages (Weft sends none): 16 MiB a rail by default. */
     {"FI_TCP_MAX_RX_SIZE", "256"},
     /* rxm would look for new connections only every 10 ms. */
     {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000"},

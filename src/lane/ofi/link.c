@@ -24,9 +24,9 @@ static struct weft_ofi_path *add_path(struct weft_ofi_link *link, struct weft_of
 }
 
 static bool can_pair(const struct weft_ofi_lane *lane, int local,
-                     const struct weft_ofi_rail_card *remote)
+                     const struct weft_ofi_rail_address *remote)
 {
-    const struct weft_ofi_rail_card *here = &lane->card.rails[local];
+    const struct weft_ofi_rail_address *here = &lane->address.rails[local];
     return strcmp(here->provider, remote->provider) == 0 &&
            here->ip.version == remote->ip.version && remote->frame_capacity >= lane->frame_size;
 }
@@ -53,9 +53,9 @@ struct weft_ofi_path *weft_ofi_link_path(struct weft_ofi_link *link, int local, 
 }
 
 static struct weft_ofi_link *create_link(struct weft_ofi_lane *lane, const char *label,
-                                         const struct weft_ofi_card *card)
+                                         const struct weft_ofi_address *address)
 {
-    size_t remotes_size = card->rail_count * sizeof(card->rails[0]);
+    size_t remotes_size = address->rail_count * sizeof(address->rails[0]);
     struct weft_ofi_link *link = calloc(1, sizeof(*link) + remotes_size);
     if (link == NULL) {
         return NULL;
@@ -64,17 +64,17 @@ static struct weft_ofi_link *create_link(struct weft_ofi_lane *lane, const char 
     link->lane = lane;
     weft_list_init(&link->queue);
     weft_list_init(&link->early);
-    weft_list_init(&link->fetches);
+    weft_list_init(&link->gets);
     weft_list_init(&link->held_entry);
     weft_list_init(&link->active_entry);
     weft_list_init(&link->watched_entry);
     weft_list_init(&link->crowded_entry);
     weft_list_append(&lane->links, &link->entry);
     snprintf(link->label, sizeof(link->label), "%s", label);
-    link->secret = card->secret;
-    link->has_helper = card->has_helper != 0;
-    link->remote_count = (int)card->rail_count;
-    memcpy(link->remotes, card->rails, remotes_size);
+    link->secret = address->secret;
+    link->has_helper = address->has_helper != 0;
+    link->remote_count = (int)address->rail_count;
+    memcpy(link->remotes, address->rails, remotes_size);
     return link;
 }
 
@@ -96,7 +96,7 @@ static bool check_frame_sizes(const struct weft_ofi_lane *lane,
 {
     for (int index = 0; index < pairing->count; index++) {
         struct weft_ofi_pair pair = pairing->pairs[index];
-        const struct weft_ofi_rail_card *remote = &pairing->remote->rails[pair.remote];
+        const struct weft_ofi_rail_address *remote = &pairing->remote->rails[pair.remote];
         if (!can_pair(lane, pair.local, remote)) {
             return weft_error_set(error,
                                   "its provider %s takes messages of %u bytes, and ours sends %zu. "
@@ -111,20 +111,20 @@ enum weft_reach weft_ofi_connect(struct weft_lane *base, const struct weft_conta
                                  struct weft_link **result, struct weft_error *error)
 {
     struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
-    struct weft_ofi_card card;
-    if (!weft_ofi_card_decode(&card, contact->card, contact->card_length)) {
+    struct weft_ofi_address address;
+    if (!weft_ofi_address_decode(&address, contact->address, contact->address_length)) {
         weft_error_set(error, "its network addresses are malformed. Check that every host has the "
                               "same build of Weft.");
         return WEFT_REACH_FAILED;
     }
-    struct weft_ofi_pairing pairing = {.local = &lane->card,
-                                       .remote = &card,
+    struct weft_ofi_pairing pairing = {.local = &lane->address,
+                                       .remote = &address,
                                        .local_leads = lane->setup.name < contact->name,
                                        .route = weft_ofi_ip_route};
     if (!weft_ofi_pair_rails(&pairing, error) || !check_frame_sizes(lane, &pairing, error)) {
         return WEFT_REACH_FAILED;
     }
-    struct weft_ofi_link *link = create_link(lane, contact->label, &card);
+    struct weft_ofi_link *link = create_link(lane, contact->label, &address);
     if (link == NULL || !add_paths(link, &pairing) ||
         !weft_map_add(&lane->link_names, contact->name, link)) {
         weft_error_set(error, "out of memory. Raise the limit (ulimit -v), or run fewer ranks on "
@@ -144,7 +144,7 @@ void weft_ofi_link_destroy(struct weft_ofi_link *link)
     }
     weft_ofi_buffers_destroy(&link->queue);
     weft_ofi_buffers_destroy(&link->early);
-    weft_ofi_transfers_destroy(&link->fetches);
+    weft_ofi_transfers_destroy(&link->gets);
     free(link);
 }
 
@@ -165,16 +165,14 @@ WEFT_OUT_OF_LINE void weft_ofi_link_note_answer(struct weft_ofi_path *path)
     weft_ofi_activate(link);
 }
 
-/* One move at a time: health.c must know which path a late frame may still be on. And none between
- * a frame and its trailer. */
+/* One move at a time: health.c must know which path a late frame may still be on. */
 static void move_packet_path(struct weft_ofi_link *link)
 {
     struct weft_ofi_path *former = link->former_path;
     if (former != NULL && !weft_ofi_is_before(former->confirmed, link->former_mark)) {
         link->former_path = NULL;
     }
-    if (link->preferred != link->packet_path && link->former_path == NULL &&
-        (link->last == NULL || !weft_ofi_is_trailer(weft_ofi_buffer_at(link->queue.next)))) {
+    if (link->preferred != link->packet_path && link->former_path == NULL) {
         link->former_path = link->packet_path;
         link->former_mark = link->packet_path != NULL ? link->packet_path->sent : 0;
         link->packet_path = link->preferred;
@@ -189,7 +187,7 @@ void weft_ofi_link_service(struct weft_ofi_link *link)
         return;
     }
     weft_ofi_measure_service(link);
-    weft_ofi_pull_fetches(link);
+    weft_ofi_pull_gets(link);
     size_t queued = link->queued_frames;
     weft_ofi_post_queue(link);
     link->lane->has_moved |= link->queued_frames != queued;

@@ -84,7 +84,7 @@ static struct weft_ofi_path *find_fastest(const struct weft_ofi_link *link)
     return fastest;
 }
 
-void weft_ofi_measure_note_fetch(struct weft_ofi_link *link)
+void weft_ofi_measure_note_get(struct weft_ofi_link *link)
 {
     struct weft_ofi_measuring *measuring = &link->measuring;
     if (measuring->inbound == NULL || link->lane->now < measuring->probe_again_at) {

@@ -2,8 +2,8 @@
 #ifndef WEFT_OFI_NIC_H
 #define WEFT_OFI_NIC_H
 
-#include "lane/ofi/address.h"
 #include "lane/ofi/closeness.h"
+#include "lane/ofi/ip.h"
 #include "lane/ofi/provider.h"
 #include "weft/survey.h"
 

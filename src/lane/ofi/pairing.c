@@ -19,10 +19,10 @@ static const struct weft_ofi_ip *remote_ip(const struct weft_ofi_pairing *pairin
     return &pairing->remote->rails[rail].ip;
 }
 
-static bool has_address(const struct weft_ofi_card *card, const struct weft_ofi_ip *ip)
+static bool has_address(const struct weft_ofi_address *address, const struct weft_ofi_ip *ip)
 {
-    for (uint32_t index = 0; index < card->rail_count; index++) {
-        if (weft_ofi_ip_equals(&card->rails[index].ip, ip)) {
+    for (uint32_t index = 0; index < address->rail_count; index++) {
+        if (weft_ofi_ip_equals(&address->rails[index].ip, ip)) {
             return true;
         }
     }
@@ -31,8 +31,8 @@ static bool has_address(const struct weft_ofi_card *card, const struct weft_ofi_
 
 static bool are_alike(const struct weft_ofi_pairing *pairing, int local, int remote)
 {
-    const struct weft_ofi_rail_card *here = &pairing->local->rails[local];
-    const struct weft_ofi_rail_card *there = &pairing->remote->rails[remote];
+    const struct weft_ofi_rail_address *here = &pairing->local->rails[local];
+    const struct weft_ofi_rail_address *there = &pairing->remote->rails[remote];
     return strcmp(here->provider, there->provider) == 0 && here->ip.version == there->ip.version;
 }
 
@@ -55,8 +55,8 @@ static bool may_cross_hosts(const struct weft_ofi_pairing *pairing, int local, i
 /* One path for each NIC, however many addresses and providers it has. */
 static bool is_taken(const struct weft_ofi_pairing *pairing, int local, int remote)
 {
-    const struct weft_ofi_rail_card *here = pairing->local->rails;
-    const struct weft_ofi_rail_card *there = pairing->remote->rails;
+    const struct weft_ofi_rail_address *here = pairing->local->rails;
+    const struct weft_ofi_rail_address *there = pairing->remote->rails;
     for (int index = 0; index < pairing->count; index++) {
         struct weft_ofi_pair pair = pairing->pairs[index];
         if (strcmp(here[pair.local].interface, here[local].interface) == 0 ||
@@ -89,7 +89,7 @@ static bool share_a_subnet(const struct weft_ofi_pairing *pairing, int local, in
 /* A second provider is only a fallback for the first. */
 static void add_pair(struct weft_ofi_pairing *pairing, int local, int remote, bool is_spare)
 {
-    const struct weft_ofi_rail_card *rails = pairing->local->rails;
+    const struct weft_ofi_rail_address *rails = pairing->local->rails;
     if (pairing->count != 0) {
         is_spare |= strcmp(rails[pairing->pairs[0].local].provider, rails[local].provider) != 0;
     }
@@ -148,16 +148,15 @@ struct summary {
     char rails[320];
 };
 
-static struct summary summarise(const struct weft_ofi_card *card)
+static struct summary summarise(const struct weft_ofi_address *address)
 {
     struct summary summary = {"", ""};
-    for (uint32_t index = 0; index < card->rail_count; index++) {
-        const struct weft_ofi_rail_card *rail = &card->rails[index];
-        char address[WEFT_OFI_IP_TEXT_SIZE];
+    for (uint32_t index = 0; index < address->rail_count; index++) {
+        const struct weft_ofi_rail_address *rail = &address->rails[index];
+        char text[WEFT_OFI_IP_TEXT_SIZE];
         weft_ofi_add_entry(summary.providers, sizeof(summary.providers), "%s", rail->provider);
         weft_ofi_add_entry(summary.rails, sizeof(summary.rails), "%s%s%s", rail->interface,
-                           rail->ip.version != 0 ? " " : "",
-                           weft_ofi_ip_format(&rail->ip, address));
+                           rail->ip.version != 0 ? " " : "", weft_ofi_ip_format(&rail->ip, text));
     }
     return summary;
 }

@@ -1,8 +1,8 @@
-/* Which rail here can reach which rail there, from two cards and the routing table. */
+/* Which rail here can reach which rail there, from two addresses and the routing table. */
 #ifndef WEFT_OFI_PAIRING_H
 #define WEFT_OFI_PAIRING_H
 
-#include "lane/ofi/card.h"
+#include "lane/ofi/address.h"
 
 struct weft_ofi_pair {
     int local;
@@ -11,8 +11,8 @@ struct weft_ofi_pair {
 };
 
 struct weft_ofi_pairing {
-    const struct weft_ofi_card *local;
-    const struct weft_ofi_card *remote;
+    const struct weft_ofi_address *local;
+    const struct weft_ofi_address *remote;
     bool local_leads; /* true at exactly one end, so that both break ties alike */
     bool (*route)(const struct weft_ofi_ip *destination, struct weft_ofi_ip *source);
     struct weft_ofi_pair pairs[WEFT_MAX_RAILS]; /* the result, best first */

@@ -164,17 +164,14 @@ static bool inject(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer)
 static ssize_t send_frame(struct weft_ofi_path *path, struct weft_ofi_buffer *buffer)
 {
     struct weft_ofi_rail *rail = path->rail;
-    const struct weft_loan *loan = &buffer->loan;
-    if (loan->length == 0) {
+    const struct weft_ofi_zero_copy *zero_copy = &buffer->zero_copy;
+    if (zero_copy->length == 0) {
         return fi_send(rail->endpoint, buffer->bytes, buffer->length,
                        weft_ofi_descriptor_of(buffer->registrations[rail->index]), path->address,
                        &buffer->operation.context);
     }
-    if (weft_ofi_is_trailer(buffer)) {
-        return weft_ofi_trailer_send(path, buffer);
-    }
-    struct iovec parts[] = {{buffer->bytes, buffer->length - loan->length},
-                            {(void *)loan->bytes, loan->length}};
+    struct iovec parts[] = {{buffer->bytes, buffer->length - zero_copy->length},
+                            {(void *)zero_copy->bytes, zero_copy->length}};
     return fi_sendv(rail->endpoint, parts, NULL, WEFT_COUNT_OF(parts), path->address,
                     &buffer->operation.context);
 }
@@ -205,17 +202,16 @@ bool weft_ofi_path_post_frame(struct weft_ofi_path *path, struct weft_ofi_buffer
                               enum weft_ofi_frame_kind kind, uint32_t sequence)
 {
     const struct weft_ofi_lane *lane = path->link->lane;
-    size_t trailer = kind == WEFT_OFI_PONG ? path->link->expected_trailer : buffer->loan.trailer;
     struct weft_ofi_frame frame = {.secret = path->link->secret,
                                    .sender = lane->setup.name,
                                    .sequence = sequence,
                                    .received = path->received,
                                    .kind = (uint16_t)kind,
-                                   .rail = (uint16_t)path->rail->index,
-                                   .trailer = (uint32_t)trailer};
+                                   .rail = (uint16_t)path->rail->index};
     memcpy(buffer->bytes, &frame, sizeof(frame));
-    if (buffer->length <= path->rail->inject_size && buffer->loan.length == 0 && lane->has_helper &&
-        path->sends_in_flight == 0 && path->injects_in_a_row < MOST_INJECTS_IN_A_ROW) {
+    if (buffer->length <= path->rail->inject_size && buffer->zero_copy.length == 0 &&
+        lane->has_helper && path->sends_in_flight == 0 &&
+        path->injects_in_a_row < MOST_INJECTS_IN_A_ROW) {
         return inject(path, buffer);
     }
     return post(path, buffer, kind == WEFT_OFI_RECORDS);
@@ -226,9 +222,9 @@ static void add_greeting(const struct weft_ofi_lane *lane, struct weft_ofi_buffe
 {
     char label[WEFT_LABEL_SIZE] = "";
     snprintf(label, sizeof(label), "%s", lane->setup.label);
-    memcpy(mempcpy(buffer->bytes + buffer->length, label, sizeof(label)), &lane->card,
-           lane->base.card_length);
-    buffer->length += sizeof(label) + lane->base.card_length;
+    memcpy(mempcpy(buffer->bytes + buffer->length, label, sizeof(label)), &lane->address,
+           lane->base.address_length);
+    buffer->length += sizeof(label) + lane->base.address_length;
 }
 
 static bool post_signal(struct weft_ofi_path *path, enum weft_ofi_frame_kind kind)

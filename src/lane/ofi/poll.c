@@ -8,12 +8,11 @@
 #define STREAMING_INTERVAL (20 * WEFT_MICROSECOND)
 /* Nothing signals that a provider has room for receives again. */
 #define REPOST_INTERVAL WEFT_MILLISECOND
-#define LINGERING_LOOKS 4
 
 static bool has_events_left(const struct weft_ofi_lane *lane)
 {
     return lane->reading != NULL || !weft_list_is_empty(&lane->arrivals) ||
-           !weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->repaid);
+           !weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->zero_copy_done);
 }
 
 static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail *rail)
@@ -28,7 +27,7 @@ static bool is_due(const struct weft_ofi_lane *lane, const struct weft_ofi_rail 
 }
 
 /* Rails take turns to go first, and the first that has anything ends the call. */
-static bool read_rails(struct weft_ofi_lane *lane, int capacity)
+static void read_rails(struct weft_ofi_lane *lane, int capacity)
 {
     for (int turn = 0; turn < lane->rail_count; turn++) {
         struct weft_ofi_rail *rail = &lane->rails[lane->next_rail];
@@ -36,19 +35,10 @@ static bool read_rails(struct weft_ofi_lane *lane, int capacity)
         if (is_due(lane, rail)) {
             if (weft_ofi_read_completions(lane, rail, capacity)) {
                 rail->polled_at = 0;
-                return true;
+                return;
             }
             rail->polled_at = lane->now;
         }
-    }
-    return false;
-}
-
-/* Reading again at once notices a frame sooner than whole progress calls do. */
-static void read_or_linger(struct weft_ofi_lane *lane, int capacity)
-{
-    int looks = lane->base.may_linger && weft_list_is_empty(&lane->active) ? LINGERING_LOOKS : 1;
-    while (!read_rails(lane, capacity) && --looks != 0) {
     }
 }
 
@@ -68,15 +58,15 @@ static WEFT_OUT_OF_LINE int report_transfers(struct weft_ofi_lane *lane, struct 
     return count;
 }
 
-static WEFT_OUT_OF_LINE int report_loans(struct weft_ofi_lane *lane, struct weft_event *events,
-                                         int capacity)
+static WEFT_OUT_OF_LINE int report_zero_copies(struct weft_ofi_lane *lane,
+                                               struct weft_event *events, int capacity)
 {
     int count = 0;
-    while (count < capacity && !weft_list_is_empty(&lane->repaid)) {
-        struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->repaid.next);
-        events[count++] =
-            (struct weft_event){.kind = WEFT_EVENT_LOAN_RETURNED, .lender = buffer->loan.lender};
-        buffer->loan = (struct weft_loan){0};
+    while (count < capacity && !weft_list_is_empty(&lane->zero_copy_done)) {
+        struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->zero_copy_done.next);
+        events[count++] = (struct weft_event){.kind = WEFT_EVENT_ZERO_COPY_DONE,
+                                              .owner = buffer->zero_copy.owner};
+        buffer->zero_copy = (struct weft_ofi_zero_copy){0};
         weft_ofi_buffer_give_back(lane, buffer);
     }
     return count;
@@ -118,13 +108,13 @@ WEFT_FLAT int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, i
     /* Here and not on release, so that an answer to the last events has already left. */
     weft_ofi_repost_receives(lane);
     if (!has_events_left(lane)) {
-        read_or_linger(lane, capacity);
+        read_rails(lane, capacity);
     }
     int count = 0;
     if (has_events_left(lane)) {
-        if (!weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->repaid)) {
+        if (!weft_list_is_empty(&lane->finished) || !weft_list_is_empty(&lane->zero_copy_done)) {
             count = report_transfers(lane, events, capacity);
-            count += report_loans(lane, events + count, capacity - count);
+            count += report_zero_copies(lane, events + count, capacity - count);
         }
         count += weft_ofi_read_arrivals(lane, events + count, capacity - count);
         lane->has_moved = true;

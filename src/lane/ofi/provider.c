@@ -15,7 +15,6 @@
 #define SMALL_FRAME (8 * WEFT_KIB)
 #define LONGEST_CHUNK (8 * WEFT_MIB)
 /* Past this, one more write no longer counts. */
-#define LONGEST_TRAILER WEFT_MIB
 
 static const struct weft_ofi_provider providers[] = {
     {"cxi", WEFT_OFI_HARDWARE, WEFT_OFI_WAIT_QUEUE, RXM_FRAME, 128, 2000},
@@ -63,12 +62,10 @@ static bool kernel_paces_tcp(void)
 
 /* Each write costs TCP a round of acknowledgements, so long ones are a quarter quicker. But under
  * BBR they queue in the socket and set off its pacing timers, which halves a fast link's rate. */
-struct weft_ofi_bulk_sizes weft_ofi_provider_bulk_sizes(const struct weft_ofi_provider *provider)
+size_t weft_ofi_provider_chunk_size(const struct weft_ofi_provider *provider)
 {
-    if (provider->frame_size == STREAM_FRAME && kernel_paces_tcp()) {
-        return (struct weft_ofi_bulk_sizes){STREAM_FRAME, 2 * STREAM_FRAME};
-    }
-    return (struct weft_ofi_bulk_sizes){LONGEST_CHUNK, LONGEST_TRAILER};
+    return provider->frame_size == STREAM_FRAME && kernel_paces_tcp() ? STREAM_FRAME
+                                                                      : LONGEST_CHUNK;
 }
 
 int weft_ofi_provider_rank(const struct weft_ofi_provider *provider)

@@ -26,13 +26,8 @@ struct weft_ofi_provider {
     double latency;    /* typical, in nanoseconds, for the performance model */
 };
 
-/* The longest tagged messages that are worth sending from this host. */
-struct weft_ofi_bulk_sizes {
-    size_t chunk;   /* one of many */
-    size_t trailer; /* one alone */
-};
-
-struct weft_ofi_bulk_sizes weft_ofi_provider_bulk_sizes(const struct weft_ofi_provider *provider);
+/* The longest tagged message that is worth sending from this host. */
+size_t weft_ofi_provider_chunk_size(const struct weft_ofi_provider *provider);
 
 /* Never NULL: a provider that is not known gets cautious values. */
 const struct weft_ofi_provider *weft_ofi_provider_find(const char *name);

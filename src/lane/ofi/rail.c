@@ -13,7 +13,7 @@
 
 #define QUEUE_SIZE 2048
 /* A shorter copy costs less than waiting for the send to complete. */
-#define LEAST_FRAME_FOR_LOANS (64 * WEFT_KIB)
+#define LEAST_FRAME_FOR_ZERO_COPY (64 * WEFT_KIB)
 #define LEAST_FRAME_CAPACITY                                                                       \
     (sizeof(struct weft_ofi_frame) + WEFT_OFI_PACKET_OVERHEAD + WEFT_MIN_PACKET_LIMIT)
 
@@ -81,32 +81,32 @@ static bool open_objects(struct weft_ofi_rail *rail, struct fi_info *info, struc
            succeeds(fi_enable(rail->endpoint), "fi_enable", error);
 }
 
-static bool fill_card(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic,
-                      struct weft_ofi_rail_card *card, struct weft_error *error)
+static bool fill_address(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic,
+                         struct weft_ofi_rail_address *address, struct weft_error *error)
 {
-    memset(card, 0, sizeof(*card));
-    snprintf(card->provider, sizeof(card->provider), "%s", nic->entry.provider);
-    snprintf(card->interface, sizeof(card->interface), "%s", nic->entry.interface);
-    card->ip = nic->ip;
-    card->is_local_only =
+    memset(address, 0, sizeof(*address));
+    snprintf(address->provider, sizeof(address->provider), "%s", nic->entry.provider);
+    snprintf(address->interface, sizeof(address->interface), "%s", nic->entry.interface);
+    address->ip = nic->ip;
+    address->is_local_only =
         weft_ofi_ip_is_loopback(&nic->ip) || nic->provider->medium == WEFT_OFI_MEMORY;
-    card->frame_capacity = (uint32_t)rail->frame_capacity;
-    card->chunk_limit = (uint32_t)rail->chunk_limit;
-    size_t length = sizeof(card->endpoint) - 1;
-    return succeeds(fi_getname(&rail->endpoint->fid, card->endpoint, &length), "fi_getname", error);
+    address->frame_capacity = (uint32_t)rail->frame_capacity;
+    address->chunk_limit = (uint32_t)rail->chunk_limit;
+    size_t length = sizeof(address->endpoint) - 1;
+    return succeeds(fi_getname(&rail->endpoint->fid, address->endpoint, &length), "fi_getname",
+                    error);
 }
 
 bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic,
-                        struct weft_ofi_rail_card *card, struct weft_error *error)
+                        struct weft_ofi_rail_address *address, struct weft_error *error)
 {
     struct fi_info *info = nic->info;
-    struct weft_ofi_bulk_sizes sizes = weft_ofi_provider_bulk_sizes(nic->provider);
     *rail = (struct weft_ofi_rail){
         .provider = nic->provider,
         .inject_size = info->tx_attr->inject_size,
         .frame_capacity = weft_min(nic->provider->frame_size, info->ep_attr->max_msg_size),
-        .chunk_limit = weft_min(sizes.chunk, info->ep_attr->max_msg_size),
-        .trailer_limit = weft_min(sizes.trailer, info->ep_attr->max_msg_size),
+        .chunk_limit =
+            weft_min(weft_ofi_provider_chunk_size(nic->provider), info->ep_attr->max_msg_size),
         .registers_buffers = (info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
         .binds_registrations = (info->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0,
         /* Half of the provider's room stays free for chunks. */
@@ -115,8 +115,9 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
         .descriptor = -1,
         .speed = nic->entry.speed,
     };
-    rail->takes_loans = nic->provider->medium == WEFT_OFI_TCP && info->tx_attr->iov_limit >= 2 &&
-                        !rail->registers_buffers && rail->frame_capacity >= LEAST_FRAME_FOR_LOANS;
+    rail->takes_zero_copy = nic->provider->medium == WEFT_OFI_TCP &&
+                            info->tx_attr->iov_limit >= 2 && !rail->registers_buffers &&
+                            rail->frame_capacity >= LEAST_FRAME_FOR_ZERO_COPY;
     rail->chunk_room = (int)weft_max(weft_min(info->rx_attr->size, QUEUE_SIZE / 2),
                                      (uint64_t)rail->receive_count + 1) -
                        rail->receive_count;
@@ -125,7 +126,7 @@ bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *n
     if (rail->frame_capacity < LEAST_FRAME_CAPACITY) {
         return weft_error_set(error, "its largest message is only %zu bytes", rail->chunk_limit);
     }
-    if (open_objects(rail, info, error) && fill_card(rail, nic, card, error)) {
+    if (open_objects(rail, info, error) && fill_address(rail, nic, address, error)) {
         return true;
     }
     weft_ofi_rail_close(rail);

@@ -5,7 +5,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
-#include "lane/ofi/card.h"
+#include "lane/ofi/address.h"
 #include "lane/ofi/library.h"
 #include "lane/ofi/nic.h"
 #include "weft/list.h"
@@ -17,8 +17,7 @@ struct weft_ofi_rail {
     size_t inject_size;
     size_t frame_capacity;
     size_t chunk_limit;
-    size_t trailer_limit;
-    bool takes_loans; /* a long frame may come from two places, neither registered */
+    bool takes_zero_copy; /* a long frame may come from two places, neither registered */
     bool registers_buffers;
     bool binds_registrations;
     int receive_count;
@@ -43,9 +42,9 @@ struct weft_ofi_rail {
     bool was_left_out; /* and the user has been told */
 };
 
-/* Fills the rail's card too. On failure nothing is left open, and `error` names the step. */
+/* Fills the rail's address too. On failure nothing is left open, and `error` names the step. */
 bool weft_ofi_rail_open(struct weft_ofi_rail *rail, const struct weft_ofi_nic *nic,
-                        struct weft_ofi_rail_card *card, struct weft_error *error);
+                        struct weft_ofi_rail_address *address, struct weft_error *error);
 /* After this the provider touches no buffer, and registrations may be closed. */
 void weft_ofi_rail_stop(struct weft_ofi_rail *rail);
 void weft_ofi_rail_close(struct weft_ofi_rail *rail);

@@ -36,7 +36,7 @@ static void repost(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
         weft_ofi_fail(lane,
                       "cannot receive on %s: %s. Check that NIC, and the limit on memory "
                       "(ulimit -v).",
-                      lane->card.rails[rail->index].interface,
+                      lane->address.rails[rail->index].interface,
                       weft_libfabric.strerror((int)-result));
     }
 }
@@ -45,9 +45,6 @@ void weft_ofi_repost_receives(struct weft_ofi_lane *lane)
 {
     WEFT_LIST_FOR_EACH (entry, &lane->spent) {
         struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(entry);
-        if (WEFT_UNLIKELY(buffer->trailer_due != 0) && !weft_ofi_trailer_expect(buffer)) {
-            continue;
-        }
         if (WEFT_LIKELY(buffer->rail != NULL)) {
             repost(lane, buffer);
         } else {
@@ -150,22 +147,15 @@ static WEFT_OUT_OF_LINE void keep_early(const struct weft_ofi_buffer *buffer, ui
     }
 }
 
-static void count_arrival(struct weft_ofi_lane *lane, struct weft_ofi_path *path, uint32_t trailer)
-{
-    path->received++;
-    path->link->expected_sequence++;
-    path->link->expected_trailer = trailer;
-    path->rail->busy_until = lane->now + BUSY_TIME;
-    lane->usual_rail = path->rail;
-}
-
 static void start_reading(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
 {
-    uint32_t trailer = header_of(buffer).trailer;
-    count_arrival(lane, buffer->operation.path, trailer);
-    buffer->operation.path->rail->is_streaming = false;
+    struct weft_ofi_path *path = buffer->operation.path;
+    path->received++;
+    path->link->expected_sequence++;
+    path->rail->busy_until = lane->now + BUSY_TIME;
+    path->rail->is_streaming = false;
+    lane->usual_rail = path->rail;
     weft_list_remove(&buffer->operation.entry);
-    buffer->trailer_due = trailer;
     lane->reading = buffer;
     lane->reader = (struct weft_ofi_reader){buffer->bytes + sizeof(struct weft_ofi_frame),
                                             buffer->bytes + buffer->length};
@@ -188,8 +178,8 @@ static void admit(struct weft_ofi_lane *lane, struct weft_ofi_buffer *buffer)
     struct weft_ofi_reader records;
     struct weft_ofi_path *path = NULL;
     if (WEFT_LIKELY(buffer->length <= buffer->rail->frame_capacity &&
-                    weft_ofi_frame_decode(buffer->bytes, buffer->length, lane->card.secret, &frame,
-                                          &records))) {
+                    weft_ofi_frame_decode(buffer->bytes, buffer->length, lane->address.secret,
+                                          &frame, &records))) {
         path = find_path(lane, buffer->rail, &frame, records);
     }
     buffer->operation.path = path;
@@ -257,19 +247,6 @@ static int read_records(struct weft_ofi_lane *lane, struct weft_event *events, i
     return count;
 }
 
-/* Its receive was posted only when its turn had come, so it is never early. */
-static WEFT_OUT_OF_LINE struct weft_event read_trailer(struct weft_ofi_lane *lane,
-                                                       struct weft_ofi_buffer *trailer)
-{
-    struct weft_ofi_path *path = trailer->operation.path;
-    count_arrival(lane, path, 0);
-    finish_reading(lane, trailer);
-    return (struct weft_event){.kind = WEFT_EVENT_TRAILER,
-                               .length = (uint32_t)trailer->length,
-                               .link = &path->link->base,
-                               .payload = trailer->loan.bytes};
-}
-
 int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events, int capacity)
 {
     int count = 0;
@@ -281,12 +258,7 @@ int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events
         if (weft_list_is_empty(&lane->arrivals)) {
             break;
         }
-        struct weft_ofi_buffer *buffer = weft_ofi_buffer_at(lane->arrivals.next);
-        if (WEFT_LIKELY(buffer->operation.kind == WEFT_OFI_RECEIVE_FRAME)) {
-            admit(lane, buffer);
-        } else {
-            events[count++] = read_trailer(lane, buffer);
-        }
+        admit(lane, weft_ofi_buffer_at(lane->arrivals.next));
     }
     return count;
 }

@@ -70,7 +70,7 @@ void weft_ofi_post_queue(struct weft_ofi_link *link)
 
 static bool fits(const struct weft_ofi_link *link, size_t size)
 {
-    return link->last != NULL && link->last->loan.length == 0 &&
+    return link->last != NULL && link->last->zero_copy.length == 0 &&
            link->last->length + size <= link->lane->frame_size;
 }
 
@@ -134,26 +134,11 @@ static bool expects_run(const struct weft_ofi_link *link)
 
 static bool has_company(const struct weft_ofi_link *link)
 {
-    return link->epoch == link->lane->epoch ? link->packets >= link->sent_at_once || link->held != 0
-                                            : expects_run(link);
-}
-
-/* A packet that is held alone saves nothing, and its deadline wakes the helper. So a program whose
- * bursts are that short has them sent at once, until it shows a long one. */
-static void judge_holding(struct weft_ofi_link *link)
-{
-    if (link->packets >= LONG_RUN) {
-        link->sent_at_once = 0;
-    } else if (link->held == 1) {
-        link->sent_at_once = link->packets;
-    }
-    link->packets = 0;
-    link->held = 0;
+    return link->epoch == link->lane->epoch || expects_run(link);
 }
 
 static void start_run(struct weft_ofi_link *link)
 {
-    judge_holding(link);
     link->long_runs = link->run_length >= LONG_RUN ? link->long_runs + 1 : 0;
     link->run_length = 0;
     link->burst = 0;
@@ -170,7 +155,6 @@ static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
     if (is_first) {
         start_run(link);
     }
-    link->packets++;
     if (urgency == WEFT_SEND_BY_FLUSH) {
         link->run_length++;
         return is_accompanied;
@@ -182,12 +166,11 @@ static bool should_hold(struct weft_ofi_link *link, enum weft_urgency urgency)
  * for. */
 static void hold_or_post(struct weft_ofi_link *link, enum weft_urgency urgency, size_t size)
 {
-    size_t least_cut = link->lane->base.least_cut;
+    size_t least_cut = link->lane->least_cut;
     if (least_cut != 0 && size >= least_cut && urgency == WEFT_SEND_BY_FLUSH) {
         size = WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE;
     }
     if (should_hold(link, urgency) && fits(link, size)) {
-        link->held++;
         if (weft_list_is_empty(&link->held_entry)) {
             weft_list_append(&link->lane->held, &link->held_entry);
             link->lane->base.holding = true;
@@ -205,61 +188,92 @@ void weft_ofi_submit(struct weft_ofi_link *link)
     hold_or_post(link, link->lane->has_helper ? WEFT_SEND_BY_FLUSH : WEFT_SEND_NOW, 0);
 }
 
-void *weft_ofi_reserve(struct weft_link *base, size_t length)
+static char *reserve(struct weft_ofi_link *link, size_t length)
 {
-    struct weft_ofi_link *link = weft_ofi_link_of(base);
     if (!fits(link, WEFT_OFI_PACKET_OVERHEAD + length) && !add_frame_for_packets(link)) {
         return NULL;
     }
     return link->last->bytes + link->last->length + WEFT_OFI_PACKET_OVERHEAD;
 }
 
-void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t length,
-                     enum weft_urgency urgency)
+static void commit(struct weft_ofi_link *link, struct weft_header header, size_t length,
+                   enum weft_urgency urgency)
 {
-    struct weft_ofi_link *link = weft_ofi_link_of(base);
     struct weft_ofi_buffer *frame = link->last;
     link->lane->setup.counters->coalesced_packets += frame->length > sizeof(struct weft_ofi_frame);
     memcpy(append_record(frame, WEFT_OFI_PACKET, sizeof(header) + length), &header, sizeof(header));
     hold_or_post(link, urgency, WEFT_OFI_PACKET_OVERHEAD + length);
 }
 
-size_t weft_ofi_room_in_burst(struct weft_link *base)
+/* The longest payload for the next packet. In a burst, that is what fills the open frame. */
+static size_t room_for(const struct weft_ofi_link *link, const struct weft_payload *payload,
+                       bool is_in_burst)
 {
-    struct weft_ofi_link *link = weft_ofi_link_of(base);
-    if (!has_company(link)) {
-        return 0;
+    const struct weft_ofi_lane *lane = link->lane;
+    size_t room = lane->frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
+    room &= payload->may_be_cut ? ~(size_t)(WEFT_CACHE_LINE - 1) : SIZE_MAX;
+    if (is_in_burst && fits(link, WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE)) {
+        return weft_min(room, lane->frame_size - link->last->length - WEFT_OFI_PACKET_OVERHEAD);
     }
-    return fits(link, WEFT_OFI_PACKET_OVERHEAD + LEAST_PIECE)
-               ? link->lane->frame_size - link->last->length - WEFT_OFI_PACKET_OVERHEAD
-               : base->lane->packet_limit;
+    return room;
 }
 
-void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
-                   struct weft_loan loan)
+/* A message's first packet decides for all of them, since it would count as company for the rest.
+ */
+static bool joins_burst(struct weft_ofi_link *link, const struct weft_payload *payload,
+                        enum weft_urgency urgency)
+{
+    size_t least_cut = link->lane->least_cut;
+    if (urgency != WEFT_SEND_BY_FLUSH || least_cut == 0 || payload->buffer->length < least_cut) {
+        return false;
+    }
+    if (payload->offset == 0) {
+        link->is_cutting = has_company(link);
+    }
+    return link->is_cutting;
+}
+
+enum weft_write_result weft_ofi_write(struct weft_link *base, struct weft_header header,
+                                      struct weft_payload *payload, enum weft_urgency urgency)
 {
     struct weft_ofi_link *link = weft_ofi_link_of(base);
-    link->last->loan = loan;
-    weft_ofi_commit(base, header, written + loan.length, WEFT_SEND_NOW);
-    if (loan.trailer != 0 && add_frame(link)) {
-        link->last->length = loan.trailer;
-        link->last->loan = (struct weft_loan){(const char *)loan.bytes + loan.length, loan.trailer,
-                                              loan.lender, 0};
-        weft_ofi_post_queue(link);
+    bool is_in_burst = joins_burst(link, payload, urgency);
+    size_t wanted = payload->length;
+    if (!weft_payload_fit(payload, room_for(link, payload, is_in_burst))) {
+        return WEFT_WRITE_TOO_LONG;
     }
+    size_t length = payload->prefix_length + payload->length;
+    char *destination = reserve(link, length);
+    if (destination == NULL) {
+        return WEFT_WRITE_NO_ROOM;
+    }
+    /* A zero-copy packet leaves at once, so in a burst it must fill its frame. */
+    size_t least = link->lane->least_zero_copy;
+    if (least != 0 && payload->length >= least && payload->buffer->stream == NULL &&
+        (!is_in_burst || payload->length < wanted)) {
+        weft_copy(destination, payload->prefix, payload->prefix_length);
+        link->last->zero_copy = (struct weft_ofi_zero_copy){payload->buffer->base + payload->offset,
+                                                            payload->length, payload->owner};
+        commit(link, header, length, WEFT_SEND_NOW);
+        return WEFT_WRITE_ZERO_COPY;
+    }
+    weft_payload_copy(payload, destination);
+    commit(link, header, length, is_in_burst || payload->offset == 0 ? urgency : WEFT_SEND_NOW);
+    return WEFT_WRITE_COPIED;
 }
 
 WEFT_FLAT bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,
                              size_t length, enum weft_urgency urgency)
 {
-    void *destination = weft_ofi_reserve(base, length);
+    struct weft_ofi_link *link = weft_ofi_link_of(base);
+    void *destination = reserve(link, length);
     if (WEFT_UNLIKELY(destination == NULL)) {
         return false;
     }
     if (length != 0) {
         memcpy(destination, payload, length);
     }
-    weft_ofi_commit(base, header, length, urgency);
+    commit(link, header, length, urgency);
     return true;
 }
 

@@ -12,7 +12,7 @@
 
 #include "lane/ofi/frame.h"
 #include "lane/ofi/rail.h"
-#include "weft/card.h"
+#include "weft/address.h"
 #include "weft/lane.h"
 #include "weft/stripe.h"
 #include "weft/table.h"
@@ -25,7 +25,6 @@
 
 enum weft_ofi_operation_kind {
     WEFT_OFI_RECEIVE_FRAME,
-    WEFT_OFI_RECEIVE_TRAILER,
     WEFT_OFI_SEND_RECORDS,
     WEFT_OFI_SEND_SIGNAL,
     WEFT_OFI_SEND_CHUNK,
@@ -40,20 +39,25 @@ struct weft_ofi_operation {
     struct weft_ofi_path *path;
 };
 
-/* Holds one frame, or stands for a trailer. */
+/* The end of a frame, which is sent from where it lies in the program's buffer. */
+struct weft_ofi_zero_copy {
+    const void *bytes;
+    size_t length;
+    void *owner;
+};
+
+/* Holds one frame. */
 struct weft_ofi_buffer {
     struct weft_ofi_operation operation;
     struct weft_ofi_rail *rail; /* that it receives on; NULL if it is used only once */
     size_t length;
-    /* A frame's last bytes, if its length is not 0, or all of a trailer. `length` counts them. A
-     * trailer that is received sets only `bytes`, to where it lands. */
-    struct weft_loan loan;
-    size_t trailer_due; /* announced by this frame, and still to have its receive posted */
+    /* Unless its length is 0. The `length` above includes it. */
+    struct weft_ofi_zero_copy zero_copy;
     struct fid_mr *registrations[WEFT_MAX_RAILS];
     alignas(WEFT_CACHE_LINE) char bytes[];
 };
 
-/* An offer or a fetch. */
+/* An offer or a get. */
 struct weft_ofi_transfer {
     struct weft_list entry;
     struct weft_ofi_link *link;
@@ -104,8 +108,8 @@ struct weft_ofi_health {
         confirming;     /* the count of sent messages that a process about to die has asked about */
     uint32_t ping_mark; /* what had surely left before that PING */
     int strikes;        /* PONGs in a row that fell short of their mark */
-    uint32_t struck_at; /* the count that the last of those gave */
     int knock;          /* a socket, or -1 */
+    uint64_t knocked_at; /* the silence at which that began */
 };
 
 struct weft_ofi_path {
@@ -154,20 +158,17 @@ struct weft_ofi_link {
     size_t bytes_in_flight;
     bool is_congested; /* those are really in flight, not just unread in the queue */
     uint32_t next_sequence;
-    uint64_t epoch;        /* the lane's, at the last packet */
-    uint64_t sent_at;      /* the last blocking packet */
-    int burst;             /* blocking packets that came right after another */
-    uint64_t run_length;   /* non-blocking packets in that epoch */
-    uint64_t packets;      /* of any kind in that epoch */
-    uint64_t held;         /* of those */
-    uint64_t sent_at_once; /* the packets of an epoch that are not held */
-    uint64_t long_runs;    /* in a row */
+    uint64_t epoch;      /* the lane's, at the last packet */
+    uint64_t sent_at;    /* the last blocking packet */
+    int burst;           /* blocking packets that came right after another */
+    uint64_t run_length; /* non-blocking packets in that epoch */
+    bool is_cutting;     /* the message being written is cut to fill frames */
+    uint64_t long_runs;  /* in a row */
 
     uint32_t expected_sequence;
-    uint32_t expected_trailer; /* its length, if that is what comes next */
-    struct weft_list early;    /* frames that overtook one, in order */
-    struct weft_list fetches;  /* with bytes still to pull */
-    int open_fetches;
+    struct weft_list early; /* frames that overtook one, in order */
+    struct weft_list gets;  /* with bytes still to pull */
+    int open_gets;
 
     struct weft_ofi_path *preferred;   /* as the packet path */
     bool prefers_by_rate;              /* so that the order of the paths no longer counts */
@@ -194,7 +195,7 @@ struct weft_ofi_link {
     uint64_t secret;
     bool has_helper;
     int remote_count;
-    struct weft_ofi_rail_card remotes[];
+    struct weft_ofi_rail_address remotes[];
 };
 
 struct weft_ofi_lane {
@@ -207,14 +208,19 @@ struct weft_ofi_lane {
     bool is_polling; /* and has had its one read of each queue */
     bool has_moved;  /* since the last poll said so */
     size_t frame_size;
-    size_t stripe_from; /* a fetch's length */
+    /* Messages from these lengths are cut to fill frames, and sent without a copy. 0 means never.
+     */
+    size_t least_cut;
+    size_t least_zero_copy;
+    size_t stripe_from; /* a get's length */
 
     struct weft_list arrivals;       /* frames not yet looked at */
     struct weft_ofi_buffer *reading; /* the frame that `reader` is in, or NULL */
     struct weft_ofi_reader reader;
-    struct weft_list spent;  /* frames that events may point into until the next poll */
-    struct weft_list repaid; /* sent frames whose loans are still to be reported */
-    struct weft_list pool;   /* free buffers for sending, the warmest last */
+    struct weft_list spent; /* frames that events may point into until the next poll */
+    struct weft_list
+        zero_copy_done;    /* sent frames whose zero-copy sends are still to be reported */
+    struct weft_list pool; /* free buffers for sending, the warmest last */
     int pool_size;
 
     struct weft_list links;
@@ -226,7 +232,7 @@ struct weft_ofi_lane {
     uint64_t linger_until; /* 0 until every peer has departed */
 
     struct weft_handles offers;
-    struct weft_list transfers; /* all but those in a link's `fetches` and in `finished` */
+    struct weft_list transfers; /* all but those in a link's `gets` and in `finished` */
     struct weft_list finished;
     uint64_t tag_seed;
     uint64_t tags_made;
@@ -240,7 +246,7 @@ struct weft_ofi_lane {
     bool has_failed;
     bool failure_is_due; /* as an event */
     struct weft_error failure;
-    struct weft_ofi_card card;
+    struct weft_ofi_address address;
 };
 
 static inline struct weft_ofi_lane *weft_ofi_lane_of(struct weft_lane *lane)
@@ -261,12 +267,6 @@ static inline struct weft_ofi_buffer *weft_ofi_buffer_at(struct weft_list *entry
 static inline struct weft_ofi_chunk *weft_ofi_chunk_at(struct weft_list *entry)
 {
     return WEFT_CONTAINER(entry, struct weft_ofi_chunk, operation.entry);
-}
-
-/* Of a buffer for sending. */
-static inline bool weft_ofi_is_trailer(const struct weft_ofi_buffer *buffer)
-{
-    return buffer->loan.length == buffer->length;
 }
 
 static inline void weft_ofi_activate(struct weft_ofi_link *link)
@@ -336,12 +336,8 @@ void weft_ofi_path_post_signals(struct weft_ofi_path *path);
 /* send.c */
 bool weft_ofi_send(struct weft_link *base, struct weft_header header, const void *payload,
                    size_t length, enum weft_urgency urgency);
-void *weft_ofi_reserve(struct weft_link *base, size_t length);
-void weft_ofi_commit(struct weft_link *base, struct weft_header header, size_t length,
-                     enum weft_urgency urgency);
-void weft_ofi_lend(struct weft_link *base, struct weft_header header, size_t written,
-                   struct weft_loan loan);
-size_t weft_ofi_room_in_burst(struct weft_link *base);
+enum weft_write_result weft_ofi_write(struct weft_link *base, struct weft_header header,
+                                      struct weft_payload *payload, enum weft_urgency urgency);
 void weft_ofi_flush(struct weft_lane *base);
 bool weft_ofi_is_settled(struct weft_link *base);
 /* Queues one of the lane's own records, for which there is always room. */
@@ -359,11 +355,6 @@ bool weft_ofi_create_receives(struct weft_ofi_lane *lane, struct weft_ofi_rail *
 void weft_ofi_repost_receives(struct weft_ofi_lane *lane);
 int weft_ofi_read_arrivals(struct weft_ofi_lane *lane, struct weft_event *events, int capacity);
 
-/* trailer.c */
-ssize_t weft_ofi_trailer_send(struct weft_ofi_path *path, struct weft_ofi_buffer *trailer);
-/* Posts the receive for the trailer of a frame that has been released. False means: try later. */
-bool weft_ofi_trailer_expect(struct weft_ofi_buffer *frame);
-
 /* poll.c */
 int weft_ofi_poll(struct weft_lane *base, struct weft_event *events, int capacity, bool *worked);
 enum weft_sleep_verdict weft_ofi_prepare_sleep(struct weft_lane *base, struct weft_sleep *sleep);
@@ -371,11 +362,11 @@ enum weft_sleep_verdict weft_ofi_prepare_sleep(struct weft_lane *base, struct we
 /* bulk.c */
 uint64_t weft_ofi_make_tag(uint64_t seed, uint64_t number);
 bool weft_ofi_offer(struct weft_link *base, struct weft_transfer *transfer,
-                    struct weft_ticket *ticket);
+                    struct weft_remote_key *remote_key);
 void weft_ofi_withdraw(struct weft_link *base, struct weft_transfer *transfer);
-bool weft_ofi_fetch(struct weft_link *base, struct weft_transfer *transfer,
-                    struct weft_ticket ticket);
-void weft_ofi_pull_fetches(struct weft_ofi_link *link);
+bool weft_ofi_get(struct weft_link *base, struct weft_transfer *transfer,
+                  struct weft_remote_key remote_key);
+void weft_ofi_pull_gets(struct weft_ofi_link *link);
 bool weft_ofi_pull_probe(struct weft_ofi_path *path);
 void weft_ofi_take_probe(struct weft_ofi_path *path, uint32_t count);
 void weft_ofi_take_pull(struct weft_ofi_link *link, struct weft_ofi_pull pull);
@@ -390,7 +381,7 @@ void weft_ofi_transfers_destroy(struct weft_list *transfers);
 /* Whether packets may go on; asks the peer to measure once the link has carried enough. */
 bool weft_ofi_measure_allows_packets(struct weft_ofi_link *link);
 void weft_ofi_measure_note_offer(struct weft_ofi_link *link, size_t length);
-void weft_ofi_measure_note_fetch(struct weft_ofi_link *link);
+void weft_ofi_measure_note_get(struct weft_ofi_link *link);
 void weft_ofi_take_measure(struct weft_ofi_path *path);
 void weft_ofi_take_prefer(struct weft_ofi_link *link, struct weft_ofi_ends ends);
 void weft_ofi_measure_service(struct weft_ofi_link *link);

@@ -42,7 +42,7 @@ static enum weft_visit visit_briefly(struct weft_shm *shm, struct weft_shm_link 
                                      struct weft_error *error)
 {
     int line = -1;
-    enum weft_visit visit = weft_porter_ask(&link->peer.card, &line, error);
+    enum weft_visit visit = weft_porter_ask(&link->peer.address, &line, error);
     if (line >= 0) {
         visit = collect(shm, link, line, BLOCKING_PATIENCE, error);
         close(line);
@@ -69,7 +69,7 @@ static enum weft_reach attach(struct weft_shm *shm, struct weft_shm_link *link, 
 }
 
 static struct weft_shm_link *create_link(struct weft_shm *shm, const struct weft_contact *contact,
-                                         struct weft_shm_card card)
+                                         struct weft_shm_address address)
 {
     struct weft_shm_link *link = aligned_alloc(alignof(struct weft_shm_link), sizeof(*link));
     if (link == NULL || !weft_map_add(&shm->link_names, contact->name, link)) {
@@ -81,10 +81,10 @@ static struct weft_shm_link *create_link(struct weft_shm *shm, const struct weft
                                    .opens_baton = shm->setup.name > contact->name,
                                    .owes_greeting = !shm->introducing,
                                    .can_read = shm->setup.settings->cross_process_copy,
-                                   .peer.card = card};
+                                   .peer.address = address};
     snprintf(link->peer.label, sizeof(link->peer.label), "%s", contact->label);
     weft_list_init(&link->refused_entry);
-    weft_list_init(&link->fetches);
+    weft_list_init(&link->gets);
     weft_list_init(&link->helping);
     weft_list_init(&link->copying_entry);
     weft_list_init(&link->attaching_entry);
@@ -96,17 +96,17 @@ enum weft_reach weft_shm_connect(struct weft_lane *lane, const struct weft_conta
                                  struct weft_link **result, struct weft_error *error)
 {
     struct weft_shm *shm = weft_shm_of(lane);
-    struct weft_shm_card card;
-    if (contact->card_length != sizeof(card)) {
+    struct weft_shm_address address;
+    if (contact->address_length != sizeof(address)) {
         weft_error_set(error, "its shm address is malformed. Install the same Weft on every host.");
         return WEFT_REACH_FAILED;
     }
-    memcpy(&card, contact->card, sizeof(card));
-    if (card.place != shm->porter.card.place) {
+    memcpy(&address, contact->address, sizeof(address));
+    if (address.place != shm->porter.address.place) {
         weft_error_set(error, "it is on another host.");
         return WEFT_OUT_OF_REACH;
     }
-    struct weft_shm_link *link = create_link(shm, contact, card);
+    struct weft_shm_link *link = create_link(shm, contact, address);
     if (link == NULL) {
         weft_error_from_errno(error, "make a link");
         return WEFT_REACH_FAILED;
@@ -143,7 +143,7 @@ static enum weft_visit continue_visit(struct weft_shm *shm, struct weft_shm_link
         return collect(shm, link, shm->line, 0, &shm->failure);
     }
     shm->asked_at = weft_clock_now();
-    return weft_porter_ask(&link->peer.card, &shm->line, &shm->failure);
+    return weft_porter_ask(&link->peer.address, &shm->line, &shm->failure);
 }
 
 WEFT_OUT_OF_LINE int weft_shm_attach_step(struct weft_shm *shm, struct weft_event *event,

@@ -1,4 +1,4 @@
-/* The life of offers and fetches, and the choice of how each moves. */
+/* The life of offers and gets, and the choice of how each moves. */
 #include "lane/shm/bulk.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static struct weft_shm_transfer *create(struct weft_link *link, struct weft_tran
 }
 
 bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
-                    struct weft_ticket *ticket)
+                    struct weft_remote_key *remote_key)
 {
     struct weft_shm *shm = weft_shm_of(link->lane);
     struct weft_shm_transfer *offer =
@@ -51,7 +51,7 @@ bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
         return false;
     }
     transfer->state = offer;
-    *ticket = (struct weft_ticket){offer->help.key, (uintptr_t)transfer->base};
+    *remote_key = (struct weft_remote_key){offer->help.key, (uintptr_t)transfer->base};
     return true;
 }
 
@@ -69,46 +69,46 @@ void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer)
 static struct weft_contest *contest_for(struct weft_shm_link *link, size_t length)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(length / (256 * WEFT_KIB) | 1);
-    bool is_stream = link->timed_fetches != 0 || link->was_streaming;
-    link->was_streaming = link->timed_fetches != 0;
+    bool is_stream = link->timed_gets != 0 || link->was_streaming;
+    link->was_streaming = link->timed_gets != 0;
     return &link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][is_stream];
 }
 
 /* If there is no room for it, the receiver copies everything. */
-static void invite(struct weft_shm_transfer *fetch)
+static void invite(struct weft_shm_transfer *get)
 {
-    struct weft_help invitation = fetch->help;
-    invitation.address = (uintptr_t)fetch->transfer->base;
-    weft_shm_write(fetch->link, WEFT_SLOT_HELP, (struct weft_header){0}, &invitation,
+    struct weft_help invitation = get->help;
+    invitation.address = (uintptr_t)get->transfer->base;
+    weft_shm_write(get->link, WEFT_SLOT_HELP, (struct weft_header){0}, &invitation,
                    sizeof(invitation));
 }
 
-bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
-                    struct weft_ticket ticket)
+bool weft_shm_get(struct weft_link *link, struct weft_transfer *transfer,
+                  struct weft_remote_key remote_key)
 {
     struct weft_shm *shm = weft_shm_of(link->lane);
-    struct weft_shm_transfer *fetch =
+    struct weft_shm_transfer *get =
         weft_shm_link_of(link)->can_read ? create(link, transfer) : NULL;
-    if (fetch == NULL) {
+    if (get == NULL) {
         return false;
     }
-    struct weft_help *help = &fetch->help;
+    struct weft_help *help = &get->help;
     *help = (struct weft_help){
-        .key = ticket.key, .address = ticket.address, .length = transfer->length};
-    fetch->start = weft_clock_now();
-    fetch->board = &fetch->own_board;
+        .key = remote_key.key, .address = remote_key.address, .length = transfer->length};
+    get->start = weft_clock_now();
+    get->board = &get->own_board;
     if (shm->free_board_count != 0 && !shm->is_under_valgrind) {
         help->board = shm->free_boards[--shm->free_board_count];
-        fetch->contest = contest_for(fetch->link, help->length);
-        fetch->link->timed_fetches++;
-        help->is_relay = !weft_contest_pick(fetch->contest, &fetch->link->standings);
-        fetch->board = &shm->segment->boards[help->board];
-        shm->fetch_on_board[help->board] = fetch;
+        get->contest = contest_for(get->link, help->length);
+        get->link->timed_gets++;
+        help->is_relay = !weft_contest_pick(get->contest, &get->link->standings);
+        get->board = &shm->segment->boards[help->board];
+        shm->get_on_board[help->board] = get;
     }
-    help->generation = weft_board_open(fetch->board, weft_chunk_count(help));
-    enlist(shm, &fetch->link->fetches, fetch);
-    if (fetch->board != &fetch->own_board) {
-        invite(fetch);
+    help->generation = weft_board_open(get->board, weft_chunk_count(help));
+    enlist(shm, &get->link->gets, get);
+    if (get->board != &get->own_board) {
+        invite(get);
     }
     return true;
 }
@@ -126,52 +126,52 @@ void weft_shm_take_invitation(struct weft_shm *shm, struct weft_shm_link *link,
     enlist(shm, &link->helping, offer);
 }
 
-/* A fetch that waited behind another is timed from that one's end. */
-static void record_speed(struct weft_shm_transfer *fetch)
+/* A get that waited behind another is timed from that one's end. */
+static void record_speed(struct weft_shm_transfer *get)
 {
     uint64_t now = weft_clock_now();
-    uint64_t elapsed = now - weft_max(fetch->start, fetch->link->last_fetched);
-    fetch->link->last_fetched = now;
-    fetch->link->timed_fetches--;
-    uint64_t cost = elapsed * WEFT_MIB / fetch->help.length;
-    weft_contest_record(fetch->contest, &fetch->link->standings, !fetch->help.is_relay,
+    uint64_t elapsed = now - weft_max(get->start, get->link->last_get_done);
+    get->link->last_get_done = now;
+    get->link->timed_gets--;
+    uint64_t cost = elapsed * WEFT_MIB / get->help.length;
+    weft_contest_record(get->contest, &get->link->standings, !get->help.is_relay,
                         weft_min(cost + 1, UINT32_MAX / 2));
 }
 
-static void end_fetch(struct weft_shm *shm, struct weft_shm_transfer *fetch, bool succeeded,
-                      struct weft_event *event)
+static void end_get(struct weft_shm *shm, struct weft_shm_transfer *get, bool succeeded,
+                    struct weft_event *event)
 {
-    *event = (struct weft_event){.kind = succeeded ? WEFT_EVENT_FETCHED : WEFT_EVENT_FETCH_FAILED,
-                                 .link = &fetch->link->base,
-                                 .cookie = fetch->transfer->cookie};
-    if (!succeeded && weft_shm_has_left(fetch->link)) {
+    *event = (struct weft_event){.kind = succeeded ? WEFT_EVENT_GET_DONE : WEFT_EVENT_GET_FAILED,
+                                 .link = &get->link->base,
+                                 .cookie = get->transfer->cookie};
+    if (!succeeded && weft_shm_has_left(get->link)) {
         weft_error_set(&shm->failure,
                        "%s ended in the middle of a message. Look for its own error.",
-                       fetch->link->peer.label);
+                       get->link->peer.label);
         *event = (struct weft_event){.kind = WEFT_EVENT_BROKEN, .payload = shm->failure.text};
     }
-    if (fetch->board != &fetch->own_board) {
-        shm->fetch_on_board[fetch->help.board] = NULL;
-        shm->free_boards[shm->free_board_count++] = fetch->help.board;
-        record_speed(fetch);
+    if (get->board != &get->own_board) {
+        shm->get_on_board[get->help.board] = NULL;
+        shm->free_boards[shm->free_board_count++] = get->help.board;
+        record_speed(get);
     }
-    weft_list_remove(&fetch->entry);
-    free(fetch);
+    weft_list_remove(&get->entry);
+    free(get);
 }
 
-static enum weft_step step_fetches(struct weft_shm *shm, struct weft_shm_link *link,
-                                   struct weft_event *event)
+static enum weft_step step_gets(struct weft_shm *shm, struct weft_shm_link *link,
+                                struct weft_event *event)
 {
-    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
-        struct weft_shm_transfer *fetch = transfer_at(entry);
-        enum weft_step step = fetch->help.is_relay ? weft_relay_watch(fetch, weft_clock_now())
-                                                   : weft_shared_copy_read(fetch, true);
+    WEFT_LIST_FOR_EACH (entry, &link->gets) {
+        struct weft_shm_transfer *get = transfer_at(entry);
+        enum weft_step step = get->help.is_relay ? weft_relay_watch(get, weft_clock_now())
+                                                 : weft_shared_copy_read(get, true);
         if (step == WEFT_STEP_DONE || step == WEFT_STEP_FAILED) {
-            end_fetch(shm, fetch, step == WEFT_STEP_DONE, event);
+            end_get(shm, get, step == WEFT_STEP_DONE, event);
             return WEFT_STEP_DONE;
         }
-        /* A relay in full flow needs us, and would be timed with a later fetch's copy. */
-        if (step == WEFT_STEP_MOVED || fetch->help.is_relay) {
+        /* A relay in full flow needs us, and would be timed with a later get's copy. */
+        if (step == WEFT_STEP_MOVED || get->help.is_relay) {
             return step;
         }
     }
@@ -205,15 +205,15 @@ static enum weft_step step_helping(struct weft_shm *shm, struct weft_shm_link *l
     return step;
 }
 
-static enum weft_step step_any_fetch(struct weft_shm *shm, struct weft_event *event)
+static enum weft_step step_any_get(struct weft_shm *shm, struct weft_event *event)
 {
     enum weft_step step = WEFT_STEP_IDLE;
     WEFT_LIST_FOR_EACH (entry, &shm->copying) {
         struct weft_shm_link *link = link_at(entry);
-        if (weft_list_is_empty(&link->fetches) && weft_list_is_empty(&link->helping)) {
+        if (weft_list_is_empty(&link->gets) && weft_list_is_empty(&link->helping)) {
             weft_list_remove(entry);
         } else if (!weft_shm_is_attaching(link) &&
-                   (step = step_fetches(shm, link, event)) != WEFT_STEP_IDLE) {
+                   (step = step_gets(shm, link, event)) != WEFT_STEP_IDLE) {
             break;
         }
     }
@@ -224,7 +224,7 @@ static enum weft_step step_any_fetch(struct weft_shm *shm, struct weft_event *ev
 WEFT_OUT_OF_LINE int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event *event,
                                         bool *worked)
 {
-    enum weft_step step = step_any_fetch(shm, event);
+    enum weft_step step = step_any_get(shm, event);
     for (struct weft_list *entry = shm->copying.next;
          entry != &shm->copying && step == WEFT_STEP_IDLE; entry = entry->next) {
         step = step_helping(shm, link_at(entry), event);
@@ -235,7 +235,7 @@ WEFT_OUT_OF_LINE int weft_shm_bulk_step(struct weft_shm *shm, struct weft_event 
 
 static bool has_relay(struct weft_shm_link *link)
 {
-    WEFT_LIST_FOR_EACH (entry, &link->fetches) {
+    WEFT_LIST_FOR_EACH (entry, &link->gets) {
         if (transfer_at(entry)->help.is_relay) {
             return true;
         }
@@ -268,7 +268,7 @@ void weft_shm_bulk_close(struct weft_shm *shm)
 {
     uint64_t deadline = weft_clock_now() + WEFT_SECOND;
     WEFT_LIST_FOR_EACH (link_entry, &shm->copying) {
-        WEFT_LIST_FOR_EACH (entry, &link_at(link_entry)->fetches) {
+        WEFT_LIST_FOR_EACH (entry, &link_at(link_entry)->gets) {
             weft_shared_copy_abandon(transfer_at(entry), deadline);
             free(transfer_at(entry));
         }

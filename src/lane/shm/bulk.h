@@ -13,15 +13,15 @@
 
 /* One end's view of a transfer. */
 struct weft_shm_transfer {
-    struct weft_board own_board; /* for a fetch, when the segment has none free */
+    struct weft_board own_board; /* for a get, when the segment has none free */
     struct weft_list entry;
     struct weft_shm_link *link;
     struct weft_transfer *transfer;
     struct weft_help help; /* the invitation, with the other end's address in it */
     struct weft_board *board;
-    struct weft_contest *contest; /* that chose a fetch's way, unless it has its own board */
+    struct weft_contest *contest; /* that chose a get's way, unless it has its own board */
     size_t relayed;               /* bytes from the front that have passed through the queue */
-    uint64_t start;               /* of a fetch */
+    uint64_t start;               /* of a get */
 };
 
 /* What a relayed slot has in place of a header. */
@@ -44,12 +44,12 @@ enum weft_step {
 uint16_t weft_chunk_count(const struct weft_help *help);
 size_t weft_chunk_size(const struct weft_help *help);
 /* Each copies the next chunk, if any is left. The sender takes them from the back. */
-enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch, bool from_front);
+enum weft_step weft_shared_copy_read(struct weft_shm_transfer *get, bool from_front);
 enum weft_step weft_shared_copy_write(struct weft_shm_transfer *offer);
-void weft_shared_copy_abandon(struct weft_shm_transfer *fetch, uint64_t deadline);
+void weft_shared_copy_abandon(struct weft_shm_transfer *get, uint64_t deadline);
 
 /* relay.c */
-enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now);
+enum weft_step weft_relay_watch(struct weft_shm_transfer *get, uint64_t now);
 enum weft_step weft_relay_send(struct weft_shm_transfer *offer);
 
 #endif

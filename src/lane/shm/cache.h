@@ -38,7 +38,7 @@ static inline void weft_finish_loads(void)
 #endif
 }
 
-/* A string move takes whole lines without first fetching their old contents, which ordinary stores
+/* A string move takes whole lines without first getting their old contents, which ordinary stores
  * must. memcpy uses one only from a size that varies with the processor and the library. */
 static inline void weft_copy_to_other_core(void *destination, const void *source, size_t length)
 {

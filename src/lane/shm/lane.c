@@ -8,9 +8,8 @@
 
 /* The receiver copies one fragment out while the sender copies the next in. A message that
  * fits one packet gains more from the baton. */
-#define FRAGMENT_SIZE (16 * WEFT_KIB)
 
-_Static_assert(FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
+_Static_assert(WEFT_SHM_FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
 _Static_assert(sizeof(struct weft_help) <= WEFT_QUEUE_INLINE, "a marker fits its slot");
 _Static_assert(WEFT_RTS_LENGTH <= WEFT_QUEUE_INLINE, "an envelope needs only a slot");
 
@@ -77,28 +76,25 @@ static void describe(struct weft_shm *shm)
         .operations = {.connect = weft_shm_connect,
                        .prepare = weft_shm_prepare,
                        .send = weft_shm_send,
-                       .reserve = weft_shm_reserve,
-                       .commit = weft_shm_commit,
+                       .write = weft_shm_write_payload,
                        .flush = flush,
                        .is_settled = is_settled,
                        .has_left = has_left,
                        .offer = weft_shm_offer,
                        .withdraw = weft_shm_withdraw,
-                       .fetch = weft_shm_fetch,
+                       .get = weft_shm_get,
                        .poll = weft_shm_poll,
-                       .is_quiet = weft_shm_is_quiet,
                        .release = weft_shm_release,
                        .prepare_sleep = weft_shm_prepare_sleep,
                        .drain = drain,
                        .destroy = destroy},
         .kind = WEFT_LANE_SHM,
         .packet_limit = WEFT_QUEUE_PAYLOAD_LIMIT,
-        .fragment_size = FRAGMENT_SIZE,
         .eager_limit = settings->shm_eager_limit,
         .buffered_limit = WEFT_QUEUE_SHORT,
         .window = 4 * WEFT_QUEUE_DATA,
-        .card = &shm->porter.card,
-        .card_length = sizeof(shm->porter.card),
+        .address = &shm->porter.address,
+        .address_length = sizeof(shm->porter.address),
     };
     snprintf(shm->base.description, sizeof(shm->base.description), "cross-process copy %s",
              settings->cross_process_copy ? "on" : "off");

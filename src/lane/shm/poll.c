@@ -44,21 +44,6 @@ static void linger(struct weft_shm *shm, int expected)
     }
 }
 
-bool weft_shm_is_quiet(struct weft_lane *lane)
-{
-    struct weft_shm *shm = weft_shm_of(lane);
-    if ((shm->polls + 1) % POLLS_BETWEEN_SWEEPS == 0 || weft_shm_has_errands(shm)) {
-        return false;
-    }
-    for (int index = 0; index < shm->source_count; index++) {
-        if (weft_shm_peek(&shm->sources[index]) != NULL) {
-            return false;
-        }
-    }
-    shm->polls++;
-    return true;
-}
-
 WEFT_FLAT int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity,
                             bool *worked)
 {

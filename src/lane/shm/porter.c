@@ -12,7 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-struct address {
+struct socket_name {
     struct sockaddr_un name;
     socklen_t length;
 };
@@ -22,16 +22,16 @@ union control {
     char bytes[CMSG_SPACE(sizeof(struct weft_segment_files)) + CMSG_SPACE(sizeof(struct ucred))];
 };
 
-static struct address address_on(const struct weft_shm_card *card)
+static struct socket_name socket_name_of(const struct weft_shm_address *address)
 {
-    struct address address = {.name.sun_family = AF_UNIX};
-    int length = snprintf(address.name.sun_path + 1, sizeof(address.name.sun_path) - 1,
-                          "weft-%016" PRIx64, card->address);
-    address.length = offsetof(struct sockaddr_un, sun_path) + 1 + length;
-    return address;
+    struct socket_name name = {.name.sun_family = AF_UNIX};
+    int length = snprintf(name.name.sun_path + 1, sizeof(name.name.sun_path) - 1,
+                          "weft-%016" PRIx64, address->address);
+    name.length = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    return name;
 }
 
-static void answer(const struct weft_porter *porter, struct address *visitor, bool admitted)
+static void answer(const struct weft_porter *porter, struct socket_name *visitor, bool admitted)
 {
     union control control = {0};
     struct iovec verdict = {&admitted, sizeof(admitted)};
@@ -53,10 +53,10 @@ static void answer(const struct weft_porter *porter, struct address *visitor, bo
 static void *serve(void *argument)
 {
     struct weft_porter *porter = argument;
-    const uint64_t *secret = porter->card.secret;
+    const uint64_t *secret = porter->address.secret;
     while (!atomic_load(&porter->stopping)) {
         uint64_t shown[2] = {0};
-        struct address visitor = {.length = sizeof(visitor.name)};
+        struct socket_name visitor = {.length = sizeof(visitor.name)};
         if (recvfrom(porter->socket, shown, sizeof(shown), 0, (struct sockaddr *)&visitor.name,
                      &visitor.length) > 0) {
             answer(porter, &visitor, ((shown[0] ^ secret[0]) | (shown[1] ^ secret[1])) == 0);
@@ -69,16 +69,16 @@ bool weft_porter_start(struct weft_porter *porter, struct weft_segment_files fil
                        struct weft_error *error)
 {
     *porter = (struct weft_porter){.files = files};
-    struct weft_shm_card *card = &porter->card;
-    if (getentropy(&card->address, sizeof(card->address)) != 0 ||
-        getentropy(card->secret, sizeof(card->secret)) != 0) {
+    struct weft_shm_address *address = &porter->address;
+    if (getentropy(&address->address, sizeof(address->address)) != 0 ||
+        getentropy(address->secret, sizeof(address->secret)) != 0) {
         return weft_error_from_errno(error, "get random bytes");
     }
-    card->place = weft_place_identity();
-    struct address address = address_on(card);
+    address->place = weft_place_identity();
+    struct socket_name name = socket_name_of(address);
     porter->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (porter->socket < 0 ||
-        bind(porter->socket, (struct sockaddr *)&address.name, address.length) != 0) {
+        bind(porter->socket, (struct sockaddr *)&name.name, name.length) != 0) {
         weft_error_from_errno(error, "open a local socket");
     } else if (weft_thread_start(&porter->thread, "weft-porter", serve, porter, error)) {
         return true;
@@ -138,16 +138,16 @@ static enum weft_visit visit_from_errno(struct weft_error *error)
     return WEFT_VISIT_FAILED;
 }
 
-enum weft_visit weft_porter_ask(const struct weft_shm_card *card, int *line,
+enum weft_visit weft_porter_ask(const struct weft_shm_address *address, int *line,
                                 struct weft_error *error)
 {
     /* SO_PASSCRED also makes `connect` give the socket an address to answer to. */
     const int yes = 1;
-    struct address address = address_on(card);
+    struct socket_name name = socket_name_of(address);
     *line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (*line >= 0 && setsockopt(*line, SOL_SOCKET, SO_PASSCRED, &yes, sizeof(yes)) == 0 &&
-        connect(*line, (struct sockaddr *)&address.name, address.length) == 0 &&
-        send(*line, card->secret, sizeof(card->secret), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
+        connect(*line, (struct sockaddr *)&name.name, name.length) == 0 &&
+        send(*line, address->secret, sizeof(address->secret), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
         return WEFT_VISIT_PENDING;
     }
     enum weft_visit visit = visit_from_errno(error);

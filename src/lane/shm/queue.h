@@ -100,7 +100,7 @@ static inline bool weft_queue_fits(struct weft_position end, struct weft_positio
            end.data - head.data <= WEFT_QUEUE_DATA - reserve;
 }
 
-/* The unit in which a payload is placed. Reading a single line also fetches those next to it, which
+/* The unit in which a payload is placed. Reading a single line also gets those next to it, which
  * must not be the next payload's. Bursts of a few lines each were measured quickest packed tight,
  * and longer ones aligned. */
 static inline uint32_t weft_queue_grain_for(size_t length)

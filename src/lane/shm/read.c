@@ -19,8 +19,8 @@ static struct weft_shm_link *introduce(struct weft_shm *shm, const struct weft_s
     struct weft_queue_reader reader = shm->sources[0].reader;
     struct weft_greeting greeting;
     memcpy(&greeting, weft_queue_take(&reader, marker), sizeof(greeting));
-    struct weft_contact contact = {marker->sender, greeting.label, &greeting.card,
-                                   sizeof(greeting.card), true};
+    struct weft_contact contact = {marker->sender, greeting.label, &greeting.address,
+                                   sizeof(greeting.address), true};
     shm->introducing = true;
     struct weft_link *link = shm->setup.introduce(shm->setup.engine, &shm->base, &contact);
     shm->introducing = false;

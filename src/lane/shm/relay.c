@@ -45,7 +45,7 @@ static bool relay_fragment(struct weft_shm_transfer *offer)
     struct weft_relay_header relay = {help->board, help->generation, offer->relayed};
     struct weft_header header;
     memcpy(&header, &relay, sizeof(header));
-    size_t length = weft_min(offer->link->base.lane->fragment_size, help->length - offer->relayed);
+    size_t length = weft_min(WEFT_SHM_FRAGMENT_SIZE, help->length - offer->relayed);
     if (length == 0 || !weft_shm_write(offer->link, WEFT_SLOT_RELAY, header,
                                        offer->transfer->base + offer->relayed, length)) {
         return false;
@@ -80,31 +80,31 @@ void weft_shm_take_relayed(struct weft_shm *shm, struct weft_shm_link *link,
 {
     struct weft_relay_header relay;
     memcpy(&relay, &slot->header, sizeof(relay));
-    struct weft_shm_transfer *fetch = shm->fetch_on_board[relay.board % WEFT_SEGMENT_BOARDS];
+    struct weft_shm_transfer *get = shm->get_on_board[relay.board % WEFT_SEGMENT_BOARDS];
     /* Otherwise we have finished without it. */
-    if (fetch != NULL && fetch->help.generation == relay.generation && fetch->link == link &&
-        relay.offset == fetch->relayed && slot->length <= fetch->help.length - relay.offset) {
-        memcpy(fetch->transfer->base + relay.offset, payload, slot->length);
-        fetch->relayed += slot->length;
+    if (get != NULL && get->help.generation == relay.generation && get->link == link &&
+        relay.offset == get->relayed && slot->length <= get->help.length - relay.offset) {
+        memcpy(get->transfer->base + relay.offset, payload, slot->length);
+        get->relayed += slot->length;
     }
     link->last_relayed = weft_clock_now();
 }
 
-enum weft_step weft_relay_watch(struct weft_shm_transfer *fetch, uint64_t now)
+enum weft_step weft_relay_watch(struct weft_shm_transfer *get, uint64_t now)
 {
-    bool is_silent = now > weft_max(fetch->start, fetch->link->last_relayed) + RECEIVER_PATIENCE;
+    bool is_silent = now > weft_max(get->start, get->link->last_relayed) + RECEIVER_PATIENCE;
     /* The sender writes to the board at each step, so looking at it sooner would slow both. */
-    if (!is_silent && fetch->relayed < fetch->help.length) {
+    if (!is_silent && get->relayed < get->help.length) {
         return WEFT_STEP_IDLE;
     }
-    uint16_t chunks = claim_relayed(fetch);
+    uint16_t chunks = claim_relayed(get);
     if (chunks != 0) {
-        weft_board_finish_many(fetch->board, chunks);
+        weft_board_finish_many(get->board, chunks);
     }
-    enum weft_step step = weft_shared_copy_read(fetch, false);
+    enum weft_step step = weft_shared_copy_read(get, false);
     if (step == WEFT_STEP_MOVED || step == WEFT_STEP_IDLE) {
         return step;
     }
-    bool is_whole = step == WEFT_STEP_FAILED || fetch->relayed >= fetch->board->relayed;
-    return is_whole && weft_board_shut(fetch->board) ? step : WEFT_STEP_IDLE;
+    bool is_whole = step == WEFT_STEP_FAILED || get->relayed >= get->board->relayed;
+    return is_whole && weft_board_shut(get->board) ? step : WEFT_STEP_IDLE;
 }

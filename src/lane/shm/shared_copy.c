@@ -1,4 +1,4 @@
-/* The copy that both ends make together. If any chunk fails the whole fetch does, and the engine
+/* The copy that both ends make together. If any chunk fails the whole get does, and the engine
  * falls back to packets; a direction that the kernel refuses is not tried again. */
 #include "lane/shm/bulk.h"
 #include "lane/shm/cross_copy.h"
@@ -53,10 +53,10 @@ static enum weft_board_verdict copy_chunk(struct weft_shm_transfer *copy, int ch
                                                       weft_min(size, copy->help.length - offset)));
 }
 
-enum weft_step weft_shared_copy_read(struct weft_shm_transfer *fetch, bool from_front)
+enum weft_step weft_shared_copy_read(struct weft_shm_transfer *get, bool from_front)
 {
-    int chunk = weft_board_claim(fetch->board, fetch->help.generation, from_front);
-    switch (chunk >= 0 ? copy_chunk(fetch, chunk, true) : weft_board_check(fetch->board)) {
+    int chunk = weft_board_claim(get->board, get->help.generation, from_front);
+    switch (chunk >= 0 ? copy_chunk(get, chunk, true) : weft_board_check(get->board)) {
     case WEFT_BOARD_COPIED:
         return WEFT_STEP_DONE;
     case WEFT_BOARD_FAILED:
@@ -83,12 +83,12 @@ enum weft_step weft_shared_copy_write(struct weft_shm_transfer *offer)
 
 /* Keeps the sender out of a buffer that is about to be given back to the program. The wait for its
  * chunk in flight is bounded, since it may have died. */
-void weft_shared_copy_abandon(struct weft_shm_transfer *fetch, uint64_t deadline)
+void weft_shared_copy_abandon(struct weft_shm_transfer *get, uint64_t deadline)
 {
-    while (weft_board_claim(fetch->board, fetch->help.generation, true) >= 0) {
-        weft_board_finish(fetch->board, false);
+    while (weft_board_claim(get->board, get->help.generation, true) >= 0) {
+        weft_board_finish(get->board, false);
     }
-    while (weft_board_check(fetch->board) == WEFT_BOARD_UNFINISHED && weft_clock_now() < deadline) {
+    while (weft_board_check(get->board) == WEFT_BOARD_UNFINISHED && weft_clock_now() < deadline) {
         sched_yield();
     }
 }

@@ -7,7 +7,7 @@
 #define WEFT_SHM_STATE_H
 
 #include "lane/shm/porter.h"
-#include "weft/card.h"
+#include "weft/address.h"
 #include "weft/contest.h"
 #include "weft/lane.h"
 #include "weft/list.h"
@@ -24,7 +24,7 @@ enum weft_slot_type {
 
 /* A sender's first slot, so that the receiver need not ask the name service who it is. */
 struct weft_greeting {
-    struct weft_shm_card card;
+    struct weft_shm_address address;
     char label[WEFT_LABEL_SIZE];
 };
 
@@ -33,7 +33,7 @@ struct weft_ring_move {
     int32_t baton; /* in the receiver's segment, if the sender has just opened one; else -1 */
 };
 
-/* A receiver invites the sender to help with what it is fetching. */
+/* A receiver invites the sender to help with what it is getting. */
 struct weft_help {
     uint64_t key;
     uint64_t address;
@@ -43,6 +43,7 @@ struct weft_help {
     bool is_relay;
 };
 
+#define WEFT_SHM_FRAGMENT_SIZE (16 * WEFT_KIB)
 #define WEFT_SIZE_RANGES 4
 
 struct weft_shm_link {
@@ -65,16 +66,16 @@ struct weft_shm_link {
     bool can_read;
     bool can_write;
     struct weft_list refused_entry;
-    struct weft_list fetches;
+    struct weft_list gets;
     struct weft_list helping; /* offers whose receiver has invited us to share the work */
     struct weft_list copying_entry;
     struct weft_list attaching_entry;
     struct weft_list entry;
     uint64_t last_relayed; /* from the peer */
     uint64_t full_since;   /* when relays to it first found no room; 0 once one finds some */
-    uint64_t last_fetched;
-    int timed_fetches;  /* under way */
-    bool was_streaming; /* the last fetch began behind another */
+    uint64_t last_get_done;
+    int timed_gets;     /* under way */
+    bool was_streaming; /* the last get began behind another */
     struct weft_standings standings;
     struct weft_contest contests[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
     struct weft_baton_end baton;
@@ -98,8 +99,7 @@ struct weft_shm {
     unsigned polls;
     bool is_on_heels; /* of that source's writer, in a burst */
     bool introducing;
-    struct weft_list
-        copying; /* links that have, or have just had, fetches or offers to help with */
+    struct weft_list copying;   /* links that have, or have just had, gets or offers to help with */
     struct weft_list attaching; /* links whose peer has not yet handed over its segment */
     struct weft_shm_source sources[1 + WEFT_SEGMENT_RINGS]; /* the inbox, then the rings in use */
 
@@ -123,12 +123,11 @@ struct weft_shm {
     struct weft_handles offers;
     int free_board_count;
     uint16_t free_boards[WEFT_SEGMENT_BOARDS];
-    struct weft_shm_transfer *fetch_on_board[WEFT_SEGMENT_BOARDS];
+    struct weft_shm_transfer *get_on_board[WEFT_SEGMENT_BOARDS];
 
     struct weft_lane_setup setup;
     struct weft_porter porter;
 
-    struct weft_reservation reservation;
     alignas(WEFT_CACHE_LINE) char staging[WEFT_QUEUE_PAYLOAD_LIMIT];
 };
 
@@ -182,9 +181,9 @@ void weft_shm_detach(struct weft_shm_link *link);
 /* write.c */
 bool weft_shm_send(struct weft_link *link, struct weft_header header, const void *payload,
                    size_t length, enum weft_urgency urgency);
-void *weft_shm_reserve(struct weft_link *base, size_t length);
-void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t length,
-                     enum weft_urgency urgency);
+enum weft_write_result weft_shm_write_payload(struct weft_link *base, struct weft_header header,
+                                              struct weft_payload *payload,
+                                              enum weft_urgency urgency);
 /* A slot of any type. False means no room. */
 bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type, struct weft_header header,
                     const void *payload, size_t length);
@@ -194,7 +193,6 @@ void weft_shm_leave_ring(struct weft_shm_link *link);
 void weft_shm_sweep(struct weft_shm *shm);
 
 /* poll.c */
-bool weft_shm_is_quiet(struct weft_lane *lane);
 int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
 
 /* read.c. Each reads from the slot that was peeked; false leaves the marker for later. */
@@ -213,10 +211,10 @@ enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct we
 void weft_shm_bulk_open(struct weft_shm *shm);
 void weft_shm_bulk_close(struct weft_shm *shm);
 bool weft_shm_offer(struct weft_link *link, struct weft_transfer *transfer,
-                    struct weft_ticket *ticket);
+                    struct weft_remote_key *remote_key);
 void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer);
-bool weft_shm_fetch(struct weft_link *link, struct weft_transfer *transfer,
-                    struct weft_ticket ticket);
+bool weft_shm_get(struct weft_link *link, struct weft_transfer *transfer,
+                  struct weft_remote_key remote_key);
 void weft_shm_take_invitation(struct weft_shm *shm, struct weft_shm_link *link,
                               const struct weft_help *help);
 void weft_shm_take_relayed(struct weft_shm *shm, struct weft_shm_link *link,

@@ -57,7 +57,7 @@ static bool write_to_inbox(struct weft_shm_link *link, enum weft_slot_type type,
 static WEFT_OUT_OF_LINE bool greet(struct weft_shm_link *link)
 {
     const struct weft_shm *shm = weft_shm_of(link->base.lane);
-    struct weft_greeting greeting = {.card = shm->porter.card};
+    struct weft_greeting greeting = {.address = shm->porter.address};
     snprintf(greeting.label, sizeof(greeting.label), "%s", shm->setup.label);
     link->owes_greeting = !write_to_inbox(link, WEFT_SLOT_GREETING, &greeting, sizeof(greeting));
     return !link->owes_greeting;
@@ -134,21 +134,42 @@ static void write_packet(struct weft_shm_link *link, const struct weft_reservati
     }
 }
 
-/* The payload is built in our own cache and then copied whole: many small stores straight into
- * lines that the reader last held were measured three times slower. */
-void *weft_shm_reserve(struct weft_link *base, size_t length)
+/* A peer that has finished needs nothing more, so its packets are dropped. */
+static bool has_finished(const struct weft_shm_link *link)
 {
-    struct weft_shm *shm = weft_shm_of(base->lane);
-    return reserve_packet(weft_shm_link_of(base), length, &shm->reservation) ? shm->staging : NULL;
+    return link->segment == NULL && !weft_shm_is_attaching(link);
 }
 
-void weft_shm_commit(struct weft_link *base, struct weft_header header, size_t length,
-                     enum weft_urgency urgency)
+/* The payload is built in our own cache and then copied whole: many small stores straight into
+ * lines that the reader last held were measured three times slower. */
+static const void *stage(struct weft_shm *shm, const struct weft_payload *payload)
+{
+    if (payload->buffer->stream == NULL && payload->prefix_length == 0 && payload->length != 0) {
+        return payload->buffer->base + payload->offset;
+    }
+    weft_payload_copy(payload, shm->staging);
+    return shm->staging;
+}
+
+WEFT_FLAT enum weft_write_result weft_shm_write_payload(struct weft_link *base,
+                                                        struct weft_header header,
+                                                        struct weft_payload *payload,
+                                                        enum weft_urgency urgency)
 {
     (void)urgency;
-    struct weft_shm *shm = weft_shm_of(base->lane);
-    write_packet(weft_shm_link_of(base), &shm->reservation, WEFT_SLOT_PACKET, header, shm->staging,
-                 length);
+    struct weft_shm_link *link = weft_shm_link_of(base);
+    if (!weft_payload_fit(payload, payload->may_be_cut ? WEFT_SHM_FRAGMENT_SIZE
+                                                       : WEFT_QUEUE_PAYLOAD_LIMIT)) {
+        return WEFT_WRITE_TOO_LONG;
+    }
+    size_t length = payload->prefix_length + payload->length;
+    struct weft_reservation reservation;
+    if (!reserve_packet(link, length, &reservation)) {
+        return has_finished(link) ? WEFT_WRITE_COPIED : WEFT_WRITE_NO_ROOM;
+    }
+    write_packet(link, &reservation, WEFT_SLOT_PACKET, header,
+                 stage(weft_shm_of(base->lane), payload), length);
+    return WEFT_WRITE_COPIED;
 }
 
 WEFT_FLAT WEFT_OUT_OF_LINE bool weft_shm_write(struct weft_shm_link *link, enum weft_slot_type type,
@@ -157,8 +178,7 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_shm_write(struct weft_shm_link *link, enum 
 {
     struct weft_reservation reservation;
     if (!reserve_packet(link, length, &reservation)) {
-        /* A peer that has finished needs no credit or answer. */
-        return link->segment == NULL && !weft_shm_is_attaching(link);
+        return has_finished(link);
     }
     write_packet(link, &reservation, type, header, payload, length);
     return true;

@@ -32,8 +32,7 @@ bool weft_start_send(struct weft_send *send, const struct weft_send_call *call, 
     return ended;
 }
 
-static bool start_receive(struct weft_receive *receive, const struct weft_receive_call *call,
-                          bool blocking)
+bool weft_start_receive(struct weft_receive *receive, const struct weft_receive_call *call)
 {
     receive->match.source = call->rank;
     receive->match.tag = call->tag;
@@ -43,23 +42,12 @@ static bool start_receive(struct weft_receive *receive, const struct weft_receiv
         return refuse_for_memory(&receive->operation);
     }
     struct weft_engine *engine = weft.driver.engine;
-    if (blocking && call->claimed == NULL && weft_driver_may_spin(&weft.driver)) {
-        bool ended =
-            weft_engine_receive_promptly(engine, weft_context_of(call->communicator), receive);
-        weft_driver_leave(&weft.driver);
-        return ended;
-    }
     weft_driver_enter(&weft.driver);
     bool ended = WEFT_UNLIKELY(call->claimed != NULL)
                      ? weft_engine_receive_claimed(engine, call->claimed, receive)
                      : weft_engine_receive(engine, weft_context_of(call->communicator), receive);
     weft_driver_leave(&weft.driver);
     return ended;
-}
-
-bool weft_start_receive(struct weft_receive *receive, const struct weft_receive_call *call)
-{
-    return start_receive(receive, call, false);
 }
 
 bool weft_cancel_receive(struct weft_receive *receive)
@@ -152,7 +140,7 @@ int weft_receive_and_wait(const struct weft_receive_call *call, ompi_status_publ
     struct blocking_call blocking;
     prepare(&blocking);
     weft_count_call();
-    if (start_receive(&blocking.receive, call, true)) {
+    if (weft_start_receive(&blocking.receive, call)) {
         weft_driver_flush(&weft.driver);
     } else {
         weft_driver_wait(&weft.driver, WEFT_AWAIT_OURS, has_ended, &blocking);

@@ -58,11 +58,11 @@ static int publish_in_name_service(void *bytes, size_t length)
 
 static bool publish_with(int (*publish)(void *bytes, size_t length), struct weft_error *error)
 {
-    struct weft_card card;
+    struct weft_address address;
     size_t length = 0;
-    weft_engine_describe(weft.driver.engine, &card);
-    has_network = card.lanes[WEFT_LANE_OFI].length != 0;
-    void *bytes = weft_card_encode(&card, &length);
+    weft_engine_describe(weft.driver.engine, &address);
+    has_network = address.lanes[WEFT_LANE_OFI].length != 0;
+    void *bytes = weft_address_encode(&address, &length);
     if (bytes == NULL) {
         return weft_error_from_errno(error, "publish this process's addresses");
     }
@@ -98,11 +98,11 @@ static bool is_on_this_host(opal_process_name_t process)
 /* Whether the process started without the network, and must have opened it since to reach us. */
 static bool has_late_address(opal_process_name_t process, const void *bytes, size_t length)
 {
-    struct weft_card card;
+    struct weft_address address;
     struct weft_error unused;
     return process.jobid != OMPI_PROC_MY_NAME->jobid && has_network &&
-           weft_card_decode(&card, bytes, length, &unused) &&
-           card.lanes[WEFT_LANE_OFI].length == 0 && !is_on_this_host(process);
+           weft_address_decode(&address, bytes, length, &unused) &&
+           address.lanes[WEFT_LANE_OFI].length == 0 && !is_on_this_host(process);
 }
 
 /* Returns bytes for the caller to free, or NULL. */
@@ -138,9 +138,9 @@ WEFT_OUT_OF_LINE struct weft_peer *weft_directory_resolve(ompi_proc_t *process)
         .problem = "it has published no Weft address. Install Weft on every host, and start every "
                    "process with --mca mtl weft."};
     void *address = needs_address(process)
-                        ? look_up_address(process->super.proc_name, &listing.card_length)
+                        ? look_up_address(process->super.proc_name, &listing.address_length)
                         : NULL;
-    listing.card = address;
+    listing.address = address;
     struct weft_peer *peer = weft_driver_peer(&weft.driver, &listing);
     free(address);
     __atomic_store_n(&process->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL], peer, __ATOMIC_RELEASE);

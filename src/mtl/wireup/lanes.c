@@ -41,10 +41,8 @@ static bool open_lane(enum weft_lane_kind kind, struct weft_error *error)
                                     .name = weft.name,
                                     .label = weft.label,
                                     .local_rank = ompi_process_info.my_local_rank,
-                                    .local_count = (int)ompi_process_info.num_local_peers + 1,
                                     .topology = opal_hwloc_topology,
                                     .introduce = weft_engine_introduce,
-                                    .landing = weft_engine_landing,
                                     .engine = weft.driver.engine};
     struct weft_lane *lane =
         kind == WEFT_LANE_SHM ? weft_shm_open(&setup, error) : weft_ofi_open(&setup, error);

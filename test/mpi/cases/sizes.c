@@ -60,8 +60,8 @@ TEST_CASE(between_powers_of_two, 1, ANY_MPI)
         transfer_both_ways(size + 1);
 }
 
-/* TCP's frames and trailers are multiples of 122 KiB less a header, or 1 MiB more. */
-TEST_CASE(around_the_end_of_a_trailer, 1, ANY_MPI)
+/* TCP's frames and chunks end at multiples of 122 KiB less a header, or of 1 MiB. */
+TEST_CASE(around_the_ends_of_frames_and_chunks, 1, ANY_MPI)
 {
     const size_t ends[] = {139 * KIB + 300, 366 * KIB, 1146 * KIB};
     for (int i = 0; i < COUNT_OF(ends); i++)

@@ -45,7 +45,6 @@ peers_compute() {
 check computing_is_not_dead --hosts 2 peers_compute 1
 check nor_without_a_helper --hosts 2 --links none,none peers_compute 0
 
-# libfabric 2 reads on past a trailer that has no receive yet, so a PING overtakes it.
 check slow_is_not_lost --hosts 2 network_job host0,host1:2 helper_thread=0 progress_event_count=1 \
     receiver_lags_behind
 

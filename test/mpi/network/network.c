@@ -51,7 +51,7 @@ TEST_CASE(stream, 2, STARTS_JOB)
     }
 }
 
-/* Each is a frame, its trailer and the receiver's answer, once the link's credit has grown. */
+/* Each is an RTS, the receiver's request for the data, and one chunk. */
 TEST_CASE(long_messages_take_few_writes, 2, STARTS_JOB)
 {
     const size_t size = 900 * KIB;

@@ -51,20 +51,20 @@ static void deliver(const void *bytes, size_t length, int tag)
     }
 }
 
-static void open_rail(const char *address, uint16_t port)
+static void open_rail(const char *host, uint16_t port)
 {
     struct weft_settings settings;
     weft_settings_set_defaults(&settings);
     struct weft_lane_setup setup = {.settings = &settings};
-    static struct weft_ofi_card card;
+    static struct weft_ofi_address address;
     struct weft_survey survey;
     struct weft_error error = {""};
-    require(weft_ofi_discover(&setup, rails, &card, &survey, &error), error.text);
+    require(weft_ofi_discover(&setup, rails, &address, &survey, &error), error.text);
     free(survey.entries);
 
     struct weft_ofi_ip ip;
     union weft_ofi_socket_address name;
-    require(weft_ofi_ip_parse(address, &ip) && ip.version == 4, "not an IPv4 address");
+    require(weft_ofi_ip_parse(host, &ip) && ip.version == 4, "not an IPv4 address");
     weft_ofi_ip_to_socket(&ip, &name);
     name.version4.sin_port = htons(port);
     require(fi_av_insert(rails[0].addresses, &name, 1, &target, 0, NULL) == 1, "fi_av_insert");

@@ -89,8 +89,8 @@ struct rank {
     struct weft_engine *engine; /* NULL once it has ended */
     struct weft_context *context;
     struct weft_counters counters;
-    void *card;
-    size_t card_length;
+    void *address;
+    size_t address_length;
     struct weft_list operations;
 
     struct step steps[MOST_STEPS];

@@ -84,8 +84,9 @@ void program_send(const struct message *message)
 {
     struct weft_engine *engine = job.running->engine;
     const struct rank *target = &job.ranks[message->to];
-    struct weft_listing listing = {
-        .name = (uint64_t)message->to, .card = target->card, .card_length = target->card_length};
+    struct weft_listing listing = {.name = (uint64_t)message->to,
+                                   .address = target->address,
+                                   .address_length = target->address_length};
     struct weft_peer *peer = weft_engine_peer(engine, &listing);
     REQUIRE(peer != NULL, "a peer was refused");
     struct operation *operation = create(message, false);

@@ -74,10 +74,8 @@ static void begin_rank(int number, void *topology)
                                     .counters = &rank->counters,
                                     .name = (uint64_t)number,
                                     .label = rank->label,
-                                    .local_count = 1,
                                     .topology = topology,
                                     .introduce = weft_engine_introduce,
-                                    .landing = weft_engine_landing,
                                     .engine = rank->engine};
     struct weft_error error;
     struct weft_lane *lane = weft_ofi_open(&setup, &error);
@@ -86,9 +84,9 @@ static void begin_rank(int number, void *topology)
     if (job.plan.settings.helper_thread) {
         weft_engine_rely_on_helper(rank->engine);
     }
-    struct weft_card card = {0};
-    weft_engine_describe(rank->engine, &card);
-    rank->card = weft_card_encode(&card, &rank->card_length);
+    struct weft_address address = {0};
+    weft_engine_describe(rank->engine, &address);
+    rank->address = weft_address_encode(&address, &rank->address_length);
     rank->context = weft_engine_open_context(rank->engine, 0, rank);
 }
 
@@ -319,7 +317,7 @@ void world_run(uint64_t seed, void *topology)
         if (rank->engine != NULL) {
             end_rank(rank);
         }
-        watched_free(rank->card);
+        watched_free(rank->address);
         REQUIRE(!rank->tried_dead_rail || rank->warnings == 1, "%s did not warn of the dead rail",
                 rank->label);
     }

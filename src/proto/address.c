@@ -1,5 +1,5 @@
-/* The card's bytes: a fixed head, then each lane's part in the order of enum weft_lane_kind. */
-#include "weft/card.h"
+/* The address's bytes: a fixed head, then each lane's part in the order of enum weft_lane_kind. */
+#include "weft/address.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,20 +7,20 @@
 #include "weft/copy.h"
 #include "weft/wire.h"
 
-struct card_head {
+struct address_head {
     uint32_t version; /* first in every version, so that any two can tell that they differ */
     uint32_t lane_lengths[WEFT_LANE_KINDS];
     char label[WEFT_LABEL_SIZE];
 };
 
-void *weft_card_encode(const struct weft_card *card, size_t *length)
+void *weft_address_encode(const struct weft_address *address, size_t *length)
 {
-    struct card_head head = {.version = WEFT_WIRE_VERSION};
-    memcpy(head.label, card->label, strnlen(card->label, sizeof(head.label) - 1));
+    struct address_head head = {.version = WEFT_WIRE_VERSION};
+    memcpy(head.label, address->label, strnlen(address->label, sizeof(head.label) - 1));
     *length = sizeof(head);
     for (int kind = 0; kind < WEFT_LANE_KINDS; kind++) {
-        head.lane_lengths[kind] = (uint32_t)card->lanes[kind].length;
-        *length += card->lanes[kind].length;
+        head.lane_lengths[kind] = (uint32_t)address->lanes[kind].length;
+        *length += address->lanes[kind].length;
     }
     char *bytes = malloc(*length);
     if (bytes == NULL) {
@@ -28,8 +28,8 @@ void *weft_card_encode(const struct weft_card *card, size_t *length)
     }
     char *next = mempcpy(bytes, &head, sizeof(head));
     for (int kind = 0; kind < WEFT_LANE_KINDS; kind++) {
-        weft_copy(next, card->lanes[kind].bytes, card->lanes[kind].length);
-        next += card->lanes[kind].length;
+        weft_copy(next, address->lanes[kind].bytes, address->lanes[kind].length);
+        next += address->lanes[kind].length;
     }
     return bytes;
 }
@@ -49,24 +49,24 @@ static bool check_version(uint32_t version, struct weft_error *error)
     return true;
 }
 
-bool weft_card_decode(struct weft_card *card, const void *bytes, size_t length,
-                      struct weft_error *error)
+bool weft_address_decode(struct weft_address *address, const void *bytes, size_t length,
+                         struct weft_error *error)
 {
-    struct card_head head = {0};
+    struct address_head head = {0};
     weft_copy(&head, bytes, weft_min(length, sizeof(head)));
     if (length >= sizeof(head.version) && !check_version(head.version, error)) {
         return false;
     }
     size_t offset = sizeof(head);
     for (int kind = 0; kind < WEFT_LANE_KINDS; kind++) {
-        card->lanes[kind].bytes = (const char *)bytes + weft_min(offset, length);
-        card->lanes[kind].length = head.lane_lengths[kind];
+        address->lanes[kind].bytes = (const char *)bytes + weft_min(offset, length);
+        address->lanes[kind].length = head.lane_lengths[kind];
         offset += head.lane_lengths[kind];
     }
     if (offset != length || head.label[sizeof(head.label) - 1] != '\0') {
         return weft_error_set(error, "its published addresses are malformed. Install the same "
                                      "Weft on every host.");
     }
-    memcpy(card->label, head.label, sizeof(card->label));
+    memcpy(address->label, head.label, sizeof(address->label));
     return true;
 }

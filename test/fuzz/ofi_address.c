@@ -1,15 +1,15 @@
-/* The ofi lane's card decoder: whatever it accepts is safe to print and to pair rails with. */
+/* The ofi lane's address decoder: whatever it accepts is safe to print and to pair rails with. */
 #include "fuzz.h"
 #include "lane/ofi/pairing.h"
 
 #define IS_TEXT(array) (memchr(array, '\0', sizeof(array)) != NULL)
 
-static void require_sound(const struct weft_ofi_card *card)
+static void require_sound(const struct weft_ofi_address *address)
 {
-    FUZZ_REQUIRE(card->rail_count >= 1 && card->rail_count <= WEFT_MAX_RAILS);
-    FUZZ_REQUIRE(IS_TEXT(card->providers));
-    for (uint32_t index = 0; index < card->rail_count; index++) {
-        const struct weft_ofi_rail_card *rail = &card->rails[index];
+    FUZZ_REQUIRE(address->rail_count >= 1 && address->rail_count <= WEFT_MAX_RAILS);
+    FUZZ_REQUIRE(IS_TEXT(address->providers));
+    for (uint32_t index = 0; index < address->rail_count; index++) {
+        const struct weft_ofi_rail_address *rail = &address->rails[index];
         char text[WEFT_OFI_IP_TEXT_SIZE];
         FUZZ_REQUIRE(IS_TEXT(rail->provider) && IS_TEXT(rail->interface) &&
                      IS_TEXT(rail->endpoint));
@@ -26,14 +26,16 @@ static bool route(const struct weft_ofi_ip *destination, struct weft_ofi_ip *sou
 }
 
 /* With a host that has the same rails but the last. */
-static void pair(const struct weft_ofi_card *card)
+static void pair(const struct weft_ofi_address *address)
 {
-    struct weft_ofi_card local = *card;
+    struct weft_ofi_address local = *address;
     local.rail_count -= local.rail_count > 1;
     local.place = 0;
     struct weft_error error = {""};
-    struct weft_ofi_pairing pairing = {
-        .local = &local, .remote = card, .local_leads = card->has_helper != 0, .route = route};
+    struct weft_ofi_pairing pairing = {.local = &local,
+                                       .remote = address,
+                                       .local_leads = address->has_helper != 0,
+                                       .route = route};
     if (!weft_ofi_pair_rails(&pairing, &error)) {
         FUZZ_REQUIRE(error.text[0] != '\0');
         return;
@@ -41,17 +43,17 @@ static void pair(const struct weft_ofi_card *card)
     FUZZ_REQUIRE(pairing.count > 0 && pairing.count <= WEFT_MAX_RAILS);
     for (int index = 0; index < pairing.count; index++) {
         FUZZ_REQUIRE((uint32_t)pairing.pairs[index].local < local.rail_count &&
-                     (uint32_t)pairing.pairs[index].remote < card->rail_count);
+                     (uint32_t)pairing.pairs[index].remote < address->rail_count);
     }
 }
 
 static void decode(const void *bytes, size_t length)
 {
-    struct weft_ofi_card card;
-    memset(&card, 0xa5, sizeof(card));
-    if (weft_ofi_card_decode(&card, bytes, length)) {
-        require_sound(&card);
-        pair(&card);
+    struct weft_ofi_address address;
+    memset(&address, 0xa5, sizeof(address));
+    if (weft_ofi_address_decode(&address, bytes, length)) {
+        require_sound(&address);
+        pair(&address);
     }
 }
 
@@ -59,9 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     decode(bytes, length);
     /* Again at the length that the input claims, which the fuzzer would seldom hit. */
-    struct weft_ofi_card padded;
+    struct weft_ofi_address padded;
     fuzz_take(&(struct fuzz_input){bytes, length}, &padded, sizeof(padded));
     padded.rail_count %= WEFT_MAX_RAILS + 1;
-    decode(&padded, weft_ofi_card_length(&padded));
+    decode(&padded, weft_ofi_address_length(&padded));
     return 0;
 }
