@@ -26,6 +26,8 @@ void weft_flow_reset(struct weft_flow *flow);
 /* Whether a flow would add so little to the fastest that the risk of waiting for it is not worth
  * taking. True of one that is not measured. */
 bool weft_flow_is_negligible(const struct weft_flow *flow, const struct weft_flow *fastest);
+/* Returns its index, or -1 if none is measured. */
+int weft_flow_find_fastest(const struct weft_flow *const *flows, int count);
 
 struct weft_piece {
     int flow;

@@ -100,8 +100,7 @@ static struct weft_piece piece_if_room(const struct weft_flow *const *flows, int
     return (struct weft_piece){index, has_room ? length : 0};
 }
 
-/* Returns -1 if none is measured. */
-static int find_fastest(const struct weft_flow *const *flows, int count)
+int weft_flow_find_fastest(const struct weft_flow *const *flows, int count)
 {
     int fastest = -1;
     for (int index = 0; index < count; index++) {
@@ -122,7 +121,7 @@ static double time_for(const struct weft_flow *flow, size_t length)
 struct weft_piece weft_stripe_next(const struct weft_flow *const *flows, int count,
                                    size_t remaining)
 {
-    int fastest = find_fastest(flows, count);
+    int fastest = weft_flow_find_fastest(flows, count);
     if (fastest < 0) {
         return piece_if_room(flows, 0, cut_length(flows[0], remaining, remaining));
     }

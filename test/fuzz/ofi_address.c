@@ -1,6 +1,6 @@
 /* The ofi lane's address decoder: whatever it accepts is safe to print and to pair rails with. */
 #include "fuzz.h"
-#include "lane/ofi/pairing.h"
+#include "lane/ofi/link/pairing.h"
 
 #define IS_TEXT(array) (memchr(array, '\0', sizeof(array)) != NULL)
 

@@ -1,7 +1,7 @@
 /* The ofi lane's frame decoder: records lie inside the frame, one after another, and are as long as
  * their readers assume. */
 #include "fuzz.h"
-#include "lane/ofi/frame.h"
+#include "lane/ofi/wire/frame.h"
 #include "weft/counters.h"
 
 static void require_sound(const struct weft_ofi_record *record)

@@ -38,9 +38,13 @@ test_unit_product_SOURCES = $(unit_harness) \
     test/unit/backoff.c \
     test/unit/list.c \
     test/unit/model.c \
+    test/unit/ofi_coalescer.c \
     test/unit/ofi_frame.c \
+    test/unit/ofi_health.c \
     test/unit/ofi_nic.c \
     test/unit/ofi_pairing.c \
+    test/unit/ofi_retry.c \
+    test/unit/ofi_shutdown.c \
     test/unit/stripe.c \
     test/unit/settings.c
 test_unit_product_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS) $(FABRIC_CFLAGS) \

@@ -1,8 +1,8 @@
 /* The ofi lane's decoders. */
 #include <string.h>
 
-#include "lane/ofi/address.h"
-#include "lane/ofi/frame.h"
+#include "lane/ofi/wire/address.h"
+#include "lane/ofi/wire/frame.h"
 #include "unit.h"
 
 #define SECRET UINT64_C(0x0123456789abcdef)

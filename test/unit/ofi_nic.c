@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lane/ofi/names.h"
-#include "lane/ofi/nic.h"
+#include "lane/ofi/discover/nic.h"
+#include "lane/ofi/provider/names.h"
 #include "unit.h"
 
 #define SETS(cores, nodes)                                                                         \
@@ -32,7 +32,7 @@ static struct weft_settings settings;
 static struct weft_ofi_nic *add(const char *provider, const char *name, const char *address)
 {
     struct weft_ofi_nic *nic = &nics[nic_count++];
-    *nic = (struct weft_ofi_nic){.provider = weft_ofi_provider_find(provider)};
+    *nic = (struct weft_ofi_nic){.profile = weft_ofi_profile_find(provider)};
     snprintf(nic->entry.provider, sizeof(nic->entry.provider), "%s", provider);
     snprintf(nic->entry.interface, sizeof(nic->entry.interface), "%s", name);
     ck_assert(weft_ofi_ip_parse(address, &nic->ip));

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lane/ofi/names.h"
-#include "lane/ofi/pairing.h"
+#include "lane/ofi/link/pairing.h"
+#include "lane/ofi/provider/names.h"
 #include "unit.h"
 
 static struct weft_ofi_address here;
@@ -16,7 +16,7 @@ static struct weft_ofi_address address_of(uint64_t place, const char *rails)
 {
     struct weft_ofi_address address = {.place = place, .providers = "net,sockets"};
     char entry[WEFT_OFI_ENTRY_SIZE];
-    while (weft_ofi_next_entry(&rails, ',', entry)) {
+    while (weft_next_entry(&rails, ",", entry, sizeof(entry))) {
         struct weft_ofi_rail_address *rail = &address.rails[address.rail_count++];
         size_t length = strcspn(entry, "=");
         memcpy(rail->interface, entry, length);

@@ -1,16 +1,37 @@
-/* Opens and closes the ofi lane. */
+/* Opens and closes the ofi lane. poll.h gives the order of its parts. */
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
-#include "lane/ofi/discover.h"
-#include "lane/ofi/names.h"
-#include "lane/ofi/state.h"
+#include "lane/ofi/bulk/transfer.h"
+#include "lane/ofi/discover/discover.h"
+#include "lane/ofi/drain.h"
+#include "lane/ofi/link/send.h"
+#include "lane/ofi/poll.h"
+#include "lane/ofi/provider/names.h"
 
 /* Several round trips of a fast rail. */
 #define WINDOW (4 * WEFT_MIB)
+
+static enum weft_reach connect_link(struct weft_lane *base, const struct weft_contact *contact,
+                                    struct weft_link **result, struct weft_error *error)
+{
+    struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
+    struct weft_ofi_bulk *bulk = weft_ofi_bulk_create(&lane->transfers);
+    if (bulk == NULL) {
+        weft_error_set(error, WEFT_OFI_NO_MEMORY_FOR_LINK);
+        return WEFT_REACH_FAILED;
+    }
+    struct weft_ofi_link *link = weft_ofi_link_create(&lane->local, contact, error);
+    if (link == NULL) {
+        weft_ofi_bulk_destroy(bulk);
+        return WEFT_REACH_FAILED;
+    }
+    link->bulk = bulk;
+    *result = &link->base;
+    return WEFT_REACHED;
+}
 
 /* Buffers are posted again in the next poll. */
 static void release(struct weft_lane *base)
@@ -18,52 +39,47 @@ static void release(struct weft_lane *base)
     (void)base;
 }
 
-static void free_posted(struct weft_ofi_rail *rail)
+static bool drain(struct weft_lane *base)
 {
-    WEFT_LIST_FOR_EACH (entry, &rail->posted) {
-        enum weft_ofi_operation_kind kind =
-            WEFT_CONTAINER(entry, struct weft_ofi_operation, entry)->kind;
-        if (kind == WEFT_OFI_SEND_CHUNK || kind == WEFT_OFI_RECEIVE_CHUNK) {
-            weft_ofi_chunk_destroy(weft_ofi_chunk_at(entry));
-        } else {
-            weft_ofi_buffer_destroy(weft_ofi_buffer_at(entry));
-        }
-    }
+    struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
+    return weft_ofi_drain_links(&lane->local, &lane->linger);
 }
 
 /* A buffer may be registered with every rail, so all endpoints go first and all domains last. */
 static void destroy(struct weft_lane *base)
 {
     struct weft_ofi_lane *lane = weft_ofi_lane_of(base);
-    for (int index = 0; index < lane->rail_count; index++) {
-        weft_ofi_rail_stop(&lane->rails[index]);
+    struct weft_ofi_local *local = &lane->local;
+    struct weft_ofi_rail_set *rails = &local->rails;
+    for (int index = 0; index < rails->count; index++) {
+        weft_ofi_rail_stop(&rails->all[index]);
     }
-    for (int index = 0; index < lane->rail_count; index++) {
-        free_posted(&lane->rails[index]);
+    for (int index = 0; index < rails->count; index++) {
+        weft_ofi_operations_destroy(&rails->all[index].posted);
     }
     weft_ofi_transfers_destroy(&lane->transfers);
-    weft_ofi_transfers_destroy(&lane->finished);
-    WEFT_LIST_FOR_EACH (entry, &lane->links) {
-        weft_ofi_link_destroy(WEFT_CONTAINER(entry, struct weft_ofi_link, entry));
+    WEFT_LIST_FOR_EACH (entry, &local->links) {
+        struct weft_ofi_link *link = WEFT_CONTAINER(entry, struct weft_ofi_link, entry);
+        weft_ofi_bulk_destroy(link->bulk);
+        weft_ofi_link_destroy(link);
     }
-    if (lane->reading != NULL) {
-        weft_ofi_buffer_destroy(lane->reading);
+    if (lane->receiver.frame != NULL) {
+        weft_ofi_buffer_destroy(lane->receiver.frame);
     }
-    weft_ofi_buffers_destroy(&lane->arrivals);
-    weft_ofi_buffers_destroy(&lane->spent);
-    weft_ofi_buffers_destroy(&lane->zero_copy_done);
-    weft_ofi_buffers_destroy(&lane->pool);
-    for (int index = 0; index < lane->rail_count; index++) {
-        weft_ofi_rail_close(&lane->rails[index]);
+    weft_ofi_operations_destroy(&local->moved_chunks);
+    weft_ofi_operations_destroy(&rails->arrivals);
+    weft_ofi_operations_destroy(&rails->spent);
+    weft_ofi_operations_destroy(&local->pool.zero_copy_done);
+    weft_ofi_operations_destroy(&local->pool.free);
+    for (int index = 0; index < rails->count; index++) {
+        weft_ofi_rail_close(&rails->all[index]);
     }
-    weft_map_destroy(&lane->link_names);
-    weft_handles_destroy(&lane->offers);
-    free(lane->probe_memory);
+    weft_map_destroy(&local->links_by_name);
     free(lane);
 }
 
 static const struct weft_lane_operations operations = {
-    .connect = weft_ofi_connect,
+    .connect = connect_link,
     .send = weft_ofi_send,
     .write = weft_ofi_write,
     .flush = weft_ofi_flush,
@@ -76,28 +92,36 @@ static const struct weft_lane_operations operations = {
     .release = release,
     .prepare_sleep = weft_ofi_prepare_sleep,
     .confirm = weft_ofi_confirm,
-    .drain = weft_ofi_drain,
+    .drain = drain,
     .destroy = destroy,
 };
 
 static void initialise(struct weft_ofi_lane *lane, const struct weft_lane_setup *setup)
 {
-    lane->base.operations = operations;
-    lane->base.kind = WEFT_LANE_OFI;
-    lane->base.is_network = true;
-    lane->base.reports_offer_taken = true;
-    lane->setup = *setup;
-    lane->now = weft_clock_now();
-    lane->epoch = 1;
-    lane->coalesces = setup->settings->coalesce_deadline != 0;
-    lane->has_helper = setup->settings->helper_thread;
-    lane->review_at = WEFT_OFI_NEVER;
-    lane->usual_rail = &lane->rails[0];
-    lane->address.has_helper = lane->has_helper;
-    lane->address.place = weft_place_identity();
-    struct weft_list *lists[] = {
-        &lane->arrivals, &lane->spent,  &lane->zero_copy_done, &lane->pool,      &lane->links,
-        &lane->held,     &lane->active, &lane->watched,        &lane->transfers, &lane->finished};
+    struct weft_ofi_local *local = &lane->local;
+    local->base.operations = operations;
+    local->base.kind = WEFT_LANE_OFI;
+    local->base.is_network = true;
+    local->base.reports_offer_taken = true;
+    local->setup = *setup;
+    local->now = weft_clock_now();
+    local->epoch = 1;
+    local->coalesces = setup->settings->coalesce_deadline != 0;
+    local->review_at = WEFT_OFI_NEVER;
+    local->rails.usual = &local->rails.all[0];
+    local->address.has_helper = setup->settings->helper_thread;
+    local->address.place = weft_place_identity();
+    struct weft_list *lists[] = {&local->links,
+                                 &local->held,
+                                 &local->active,
+                                 &local->watched,
+                                 &local->moved_chunks,
+                                 &local->pool.free,
+                                 &local->pool.zero_copy_done,
+                                 &local->rails.arrivals,
+                                 &local->rails.spent,
+                                 &lane->transfers.open,
+                                 &lane->transfers.finished};
     for (size_t index = 0; index < WEFT_COUNT_OF(lists); index++) {
         weft_list_init(lists[index]);
     }
@@ -112,48 +136,39 @@ static bool draw_secrets(struct weft_ofi_lane *lane, struct weft_error *error)
                               "getrandom system call.",
                               strerror(errno));
     }
-    lane->address.secret = secrets[0];
-    lane->tag_seed = secrets[1];
+    lane->local.address.secret = secrets[0];
+    lane->transfers.tag_seed = secrets[1];
     return true;
 }
 
-static void set_sizes(struct weft_ofi_lane *lane, const struct weft_model *model)
+/* A frame may leave on any rail, so it must suit all of them. */
+static void set_frame_sizes(struct weft_ofi_local *local)
 {
-    struct weft_lane *base = &lane->base;
-    lane->frame_size = SIZE_MAX;
-    for (int index = 0; index < lane->rail_count; index++) {
-        lane->frame_size = weft_min(lane->frame_size, lane->rails[index].frame_capacity);
+    size_t frame_size = SIZE_MAX;
+    bool suits_segments = true;
+    for (int index = 0; index < local->rails.count; index++) {
+        const struct weft_ofi_rail *rail = &local->rails.all[index];
+        frame_size = weft_min(frame_size, rail->frame_capacity);
+        suits_segments &= rail->profile->traits->writes_to_tcp_socket && rail->can_send_zero_copy;
     }
-    base->packet_limit =
-        lane->frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
-    base->eager_limit = model->eager_limit;
-    base->buffered_limit = WEFT_LEAST_EAGER_LIMIT;
-    base->window = WINDOW;
-    lane->stripe_from = model->multi_rail_threshold;
+    local->pool.frame_size = frame_size;
+    if (suits_segments) {
+        local->segments = weft_ofi_tcp_segment_policy(frame_size);
+    }
+    /* A payload that may be cut must come through `write`. */
+    local->base.packet_limit =
+        local->segments.least_cut != 0
+            ? local->segments.least_cut - 1
+            : frame_size - sizeof(struct weft_ofi_frame) - WEFT_OFI_PACKET_OVERHEAD;
 }
 
-/* TCP's cost is in its segments, and a frame is two. So a long packet is worth cutting to fill one,
- * and a longer one is not worth copying. */
-static void tune_for_long_frames(struct weft_ofi_lane *lane)
+static void describe(struct weft_ofi_local *local)
 {
-    struct weft_lane *base = &lane->base;
-    for (int index = 0; index < lane->rail_count; index++) {
-        if (!lane->rails[index].takes_zero_copy) {
-            return;
-        }
-    }
-    lane->least_cut = lane->frame_size / 7;
-    lane->least_zero_copy = lane->frame_size / 2;
-    base->packet_limit = lane->least_cut - 1;
-}
-
-static void describe(struct weft_ofi_lane *lane)
-{
-    struct weft_lane *base = &lane->base;
-    base->address = &lane->address;
-    base->address_length = weft_ofi_address_length(&lane->address);
-    for (int index = 0; index < lane->rail_count; index++) {
-        const struct weft_ofi_rail_address *rail = &lane->address.rails[index];
+    struct weft_lane *base = &local->base;
+    base->address = &local->address;
+    base->address_length = weft_ofi_address_length(&local->address);
+    for (int index = 0; index < local->rails.count; index++) {
+        const struct weft_ofi_rail_address *rail = &local->address.rails[index];
         if (index == 0 || strcmp(rail->provider, rail[-1].provider) != 0) {
             weft_ofi_add_entry(base->description, sizeof(base->description), "%s%s on %s",
                                index == 0 ? "" : " ", rail->provider, rail->interface);
@@ -166,28 +181,32 @@ static void describe(struct weft_ofi_lane *lane)
 
 static bool start(struct weft_ofi_lane *lane, struct weft_error *error)
 {
+    struct weft_ofi_local *local = &lane->local;
     struct weft_survey survey;
-    bool opened = weft_ofi_discover(&lane->setup, lane->rails, &lane->address, &survey, error);
+    bool opened =
+        weft_ofi_discover(&local->setup, local->rails.all, &local->address, &survey, error);
     free(survey.entries);
-    lane->rail_count = (int)lane->address.rail_count;
+    local->rails.count = (int)local->address.rail_count;
     if (!opened) {
         return false;
     }
-    set_sizes(lane, &survey.model);
-    tune_for_long_frames(lane);
-    describe(lane);
-    if (sizeof(struct weft_ofi_frame) + WEFT_LABEL_SIZE + lane->base.address_length >
-        lane->frame_size) {
+    local->base.eager_limit = survey.model.eager_limit;
+    local->base.buffered_limit = WEFT_LEAST_EAGER_LIMIT;
+    local->base.window = WINDOW;
+    lane->transfers.stripe_from = survey.model.multi_rail_threshold;
+    set_frame_sizes(local);
+    describe(local);
+    size_t first_ping =
+        sizeof(struct weft_ofi_frame) + WEFT_LABEL_SIZE + local->base.address_length;
+    if (first_ping > local->pool.frame_size) {
         return weft_error_set(error,
                               "the addresses of %d rails do not fit the provider's messages of %zu "
                               "bytes. Name fewer in mtl_weft_interface_include.",
-                              lane->rail_count, lane->frame_size);
+                              local->rails.count, local->pool.frame_size);
     }
-    for (int index = 0; index < lane->rail_count; index++) {
-        if (!weft_ofi_create_receives(lane, &lane->rails[index])) {
-            *error = lane->failure;
-            return false;
-        }
+    if (!weft_ofi_rail_set_create_receives(&local->rails, &local->failure)) {
+        *error = local->failure.error;
+        return false;
     }
     return true;
 }
@@ -201,8 +220,8 @@ struct weft_lane *weft_ofi_open(const struct weft_lane_setup *setup, struct weft
     }
     initialise(lane, setup);
     if (!draw_secrets(lane, error) || !start(lane, error)) {
-        destroy(&lane->base);
+        destroy(&lane->local.base);
         return NULL;
     }
-    return &lane->base;
+    return &lane->local.base;
 }

@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lane/ofi/discover.h"
-#include "lane/ofi/frame.h"
+#include "lane/ofi/discover/discover.h"
+#include "lane/ofi/wire/frame.h"
 
 enum {
     GUESSED_TAGS = 16
