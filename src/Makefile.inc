@@ -16,14 +16,14 @@ match_sources = \
     src/match/match.c
 
 policy_sources = \
-    src/policy/contest.c \
     src/policy/model.c \
     src/policy/setting.h \
     src/policy/setting_name.c \
     src/policy/setting_value.c \
     src/policy/settings.c \
     src/policy/settings_read.c \
-    src/policy/stripe.c
+    src/policy/stripe.c \
+    src/policy/tuner.c
 
 proto_sources = \
     src/proto/address.c \

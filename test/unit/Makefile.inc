@@ -22,11 +22,11 @@ check_PROGRAMS += test/unit/core
 TESTS += test/unit/core
 test_unit_core_SOURCES = $(unit_harness) $(allocation_sources) $(clock_sources) \
     test/unit/address.c \
-    test/unit/contest.c \
     test/unit/match_model.c \
     test/unit/match_scale.c \
     test/unit/strided.c \
-    test/unit/table.c
+    test/unit/table.c \
+    test/unit/tuner.c
 test_unit_core_CPPFLAGS = $(checked_cppflags)
 test_unit_core_CFLAGS = $(checked_cflags)
 test_unit_core_LDADD = libweft-checked.a $(CHECK_LIBS) -lm

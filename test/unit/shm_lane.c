@@ -705,10 +705,10 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
                           true};
     memcpy(move->offered.base, move->content, length);
     bool relays = random_percent(random, 60);
-    /* A contest that has not begun starts with the last one's leader. */
+    /* A tuner that has not begun starts with the last one's winner. */
     struct weft_shm_link *link = weft_shm_link_of(reader->links[1]);
-    memset(link->contests, 0, sizeof(link->contests));
-    link->standings.leader = !relays;
+    memset(link->tuners, 0, sizeof(link->tuners));
+    link->group.winner = !relays;
     ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &remote_key) &&
               reader->lane->operations.get(reader->links[1], &move->wanted, remote_key));
 }

@@ -66,12 +66,12 @@ void weft_shm_withdraw(struct weft_link *link, struct weft_transfer *transfer)
 /* There is one for each factor of four in length, from 512 KiB down and from 8 MiB up, and for
  * messages that come alone or in a stream. One that follows a stream probably begins the next, and
  * by going the other way would cool its caches. */
-static struct weft_contest *contest_for(struct weft_shm_link *link, size_t length)
+static struct weft_tuner *tuner_for(struct weft_shm_link *link, size_t length)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(length / (256 * WEFT_KIB) | 1);
     bool is_stream = link->timed_gets != 0 || link->was_streaming;
     link->was_streaming = link->timed_gets != 0;
-    return &link->contests[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][is_stream];
+    return &link->tuners[weft_min(bits / 2, WEFT_SIZE_RANGES - 1)][is_stream];
 }
 
 /* If there is no room for it, the receiver copies everything. */
@@ -99,9 +99,9 @@ bool weft_shm_get(struct weft_link *link, struct weft_transfer *transfer,
     get->board = &get->own_board;
     if (shm->free_board_count != 0 && !shm->is_under_valgrind) {
         help->board = shm->free_boards[--shm->free_board_count];
-        get->contest = contest_for(get->link, help->length);
+        get->tuner = tuner_for(get->link, help->length);
         get->link->timed_gets++;
-        help->is_relay = !weft_contest_pick(get->contest, &get->link->standings);
+        help->is_relay = !weft_tuner_pick(get->tuner, &get->link->group);
         get->board = &shm->segment->boards[help->board];
         shm->get_on_board[help->board] = get;
     }
@@ -134,8 +134,8 @@ static void record_speed(struct weft_shm_transfer *get)
     get->link->last_get_done = now;
     get->link->timed_gets--;
     uint64_t cost = elapsed * WEFT_MIB / get->help.length;
-    weft_contest_record(get->contest, &get->link->standings, !get->help.is_relay,
-                        weft_min(cost + 1, UINT32_MAX / 2));
+    weft_tuner_record(get->tuner, &get->link->group, !get->help.is_relay,
+                      weft_min(cost + 1, UINT32_MAX / 2));
 }
 
 static void end_get(struct weft_shm *shm, struct weft_shm_transfer *get, bool succeeded,

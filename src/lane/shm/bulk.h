@@ -19,9 +19,9 @@ struct weft_shm_transfer {
     struct weft_transfer *transfer;
     struct weft_help help; /* the invitation, with the other end's address in it */
     struct weft_board *board;
-    struct weft_contest *contest; /* that chose a get's way, unless it has its own board */
-    size_t relayed;               /* bytes from the front that have passed through the queue */
-    uint64_t start;               /* of a get */
+    struct weft_tuner *tuner; /* that chose a get's way, unless it has its own board */
+    size_t relayed;           /* bytes from the front that have passed through the queue */
+    uint64_t start;           /* of a get */
 };
 
 /* What a relayed slot has in place of a header. */

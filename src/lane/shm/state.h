@@ -8,10 +8,10 @@
 
 #include "lane/shm/porter.h"
 #include "weft/address.h"
-#include "weft/contest.h"
 #include "weft/lane.h"
 #include "weft/list.h"
 #include "weft/table.h"
+#include "weft/tuner.h"
 
 enum weft_slot_type {
     WEFT_SLOT_PACKET,
@@ -76,8 +76,8 @@ struct weft_shm_link {
     uint64_t last_get_done;
     int timed_gets;     /* under way */
     bool was_streaming; /* the last get began behind another */
-    struct weft_standings standings;
-    struct weft_contest contests[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
+    struct weft_tuner_group group;
+    struct weft_tuner tuners[WEFT_SIZE_RANGES][2]; /* way 0 is the relay */
     struct weft_baton_end baton;
     struct weft_greeting peer;
 };
