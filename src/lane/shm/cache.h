@@ -3,10 +3,7 @@
 #ifndef WEFT_SHM_CACHE_H
 #define WEFT_SHM_CACHE_H
 
-#include "weft/copy.h"
-
-/* A string move's start-up costs more than it saves below this. */
-#define WEFT_SHORTEST_STRING_MOVE 384
+#include "weft/base.h"
 
 static inline void weft_prefetch_for_write(const void *address)
 {
@@ -36,19 +33,6 @@ static inline void weft_finish_loads(void)
 #if defined(__x86_64__)
     __builtin_ia32_lfence();
 #endif
-}
-
-/* A string move takes whole lines without first getting their old contents, which ordinary stores
- * must. memcpy uses one only from a size that varies with the processor and the library. */
-static inline void weft_copy_to_other_core(void *destination, const void *source, size_t length)
-{
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
-    if (length >= WEFT_SHORTEST_STRING_MOVE) {
-        __asm__ volatile("rep movsb" : "+D"(destination), "+S"(source), "+c"(length) : : "memory");
-        return;
-    }
-#endif
-    weft_copy(destination, source, length);
 }
 
 #endif

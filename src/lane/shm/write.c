@@ -121,11 +121,7 @@ static void write_packet(struct weft_shm_link *link, const struct weft_reservati
                          enum weft_slot_type type, struct weft_header header, const void *payload,
                          size_t length)
 {
-    if (reservation->is_inline) {
-        weft_copy(reservation->payload, payload, length);
-    } else {
-        weft_copy_to_other_core(reservation->payload, payload, length);
-    }
+    weft_copy(reservation->payload, payload, length);
     publish(link, reservation, type, header, length);
     if (link->ring >= 0) {
         weft_queue_own_later_data(&link->writer, reservation->is_inline ? 0 : length);
