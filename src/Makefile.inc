@@ -55,27 +55,38 @@ driver_sources = \
     src/driver/wait.c
 
 shm_sources = \
-    src/lane/shm/attach.c \
-    src/lane/shm/baton.h \
-    src/lane/shm/board.h \
-    src/lane/shm/bulk.c \
-    src/lane/shm/bulk.h \
-    src/lane/shm/cache.h \
-    src/lane/shm/cross_copy.h \
+    src/lane/shm/attach/attacher.c \
+    src/lane/shm/attach/attacher.h \
+    src/lane/shm/attach/descriptor_server.c \
+    src/lane/shm/attach/descriptor_server.h \
+    src/lane/shm/attach/peer.h \
+    src/lane/shm/bulk/bulk.c \
+    src/lane/shm/bulk/bulk.h \
+    src/lane/shm/bulk/copy.h \
+    src/lane/shm/bulk/cross_copy.h \
+    src/lane/shm/bulk/method.c \
+    src/lane/shm/bulk/method.h \
+    src/lane/shm/bulk/relay.c \
+    src/lane/shm/bulk/relay.h \
+    src/lane/shm/bulk/shared_copy.c \
+    src/lane/shm/bulk/shared_copy.h \
     src/lane/shm/lane.c \
+    src/lane/shm/lane.h \
+    src/lane/shm/link.c \
+    src/lane/shm/link.h \
     src/lane/shm/poll.c \
-    src/lane/shm/porter.c \
-    src/lane/shm/porter.h \
-    src/lane/shm/queue.h \
-    src/lane/shm/read.c \
-    src/lane/shm/relay.c \
-    src/lane/shm/segment.c \
-    src/lane/shm/segment.h \
-    src/lane/shm/shared_copy.c \
-    src/lane/shm/state.h \
-    src/lane/shm/sleep.c \
-    src/lane/shm/sweep.c \
-    src/lane/shm/write.c
+    src/lane/shm/poll.h \
+    src/lane/shm/queue/channel.h \
+    src/lane/shm/queue/receiver.c \
+    src/lane/shm/queue/receiver.h \
+    src/lane/shm/queue/sender.c \
+    src/lane/shm/queue/sender.h \
+    src/lane/shm/segment/cache.h \
+    src/lane/shm/segment/copy_descriptor.h \
+    src/lane/shm/segment/queue.h \
+    src/lane/shm/segment/reply_slot.h \
+    src/lane/shm/segment/segment.c \
+    src/lane/shm/segment/segment.h
 
 ofi_sources = \
     src/lane/ofi/ip.c \

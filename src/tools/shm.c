@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lane/shm/cross_copy.h"
+#include "lane/shm/bulk/cross_copy.h"
 #include "tools/report.h"
 #include "tools/sections.h"
 

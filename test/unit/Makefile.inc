@@ -63,7 +63,7 @@ test_unit_threads_SOURCES = $(unit_harness) $(clock_sources) $(base_sources) $(m
     test/unit/driven_rank.c \
     test/unit/driven_rank.h \
     test/unit/driver.c \
-    test/unit/shm_board.c \
+    test/unit/shm_copy_descriptor.c \
     test/unit/shm_queue.c
 test_unit_threads_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS)
 test_unit_threads_CFLAGS = $(test_cflags) -fsanitize=thread

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "allocation.h"
-#include "lane/shm/state.h"
+#include "lane/shm/link.h"
 #include "random.h"
 #include "unit.h"
 
@@ -80,13 +80,13 @@ static struct weft_link *connect_once(struct party *party, uint64_t name)
     return party->links[name];
 }
 
-/* On a busy machine the porter can take longer than `connect` waits. */
+/* On a busy machine the descriptor server can take longer than `connect` waits. */
 static struct weft_link *link_to(struct party *party, uint64_t name)
 {
     struct weft_link *link = connect_once(party, name);
     struct weft_event event;
     bool worked = false;
-    while (weft_shm_is_attaching(weft_shm_link_of(link))) {
+    while (weft_shm_peer_is_attaching(&weft_channel_of(link)->peer)) {
         UNIT_REQUIRE(weft_shm_attach_step(weft_shm_of(party->lane), &event, &worked) == 0, "%s",
                      (const char *)event.payload);
     }
@@ -131,7 +131,7 @@ static struct party *open_party(uint64_t name)
     memcpy(&modex->addresses[name], party->lane->address, sizeof(modex->addresses[name]));
     packet_limit = party->lane->packet_limit;
     if (party == reader) {
-        modex->reader_memory = weft_shm_of(party->lane)->porter.files.memory;
+        modex->reader_memory = weft_shm_of(party->lane)->server.files.memory;
         atomic_store(&modex->stage, READER_OPEN);
     }
     return party;
@@ -259,7 +259,7 @@ static bool is_woken(struct weft_sleep sleep)
 
 static bool is_on_a_ring(const struct party *party)
 {
-    return weft_shm_link_of(party->links[0])->ring >= 0;
+    return weft_channel_of(party->links[0])->ring >= 0;
 }
 
 static void send_many(struct party *party, int count)
@@ -301,14 +301,14 @@ END_TEST
 
 static void send_until_on_a_ring(struct party *party, uint64_t name)
 {
-    while (weft_shm_link_of(link_to(party, name))->ring < 0) {
+    while (weft_channel_of(link_to(party, name))->ring < 0) {
         UNIT_REQUIRE(send_next(party, name), "no room");
     }
 }
 
-/* The reader is still at the start of the first ring when the baton names the start of the second.
- */
-START_TEST(a_baton_waits_for_the_ring_that_it_belongs_to)
+/* The reader is still at the start of the first ring when the reply slot names the start of the
+ * second. */
+START_TEST(a_reply_slot_waits_for_the_ring_that_it_belongs_to)
 {
     open_party(0);
     open_party(1);
@@ -344,7 +344,7 @@ static void take_random_step(uint64_t *random, uint64_t count)
     }
 }
 
-/* Replies travel in the baton, while rings are left, taken again and taken by others. */
+/* Replies travel in the reply slot, while rings are left, taken again and taken by others. */
 START_TEST(order_holds_among_parties_that_all_talk_and_pause)
 {
     for (uint64_t seed = 1; seed <= 12; seed++) {
@@ -428,7 +428,7 @@ START_TEST(a_writer_behind_others_in_a_full_inbox_is_woken)
 }
 END_TEST
 
-START_TEST(a_ring_that_cannot_be_announced_takes_no_baton)
+START_TEST(a_ring_that_cannot_be_announced_takes_no_reply_slot)
 {
     open_party(0);
     struct party *filler = open_party(2);
@@ -445,7 +445,7 @@ START_TEST(a_ring_that_cannot_be_announced_takes_no_baton)
     send_many(sender, 1);
     ck_assert(!is_on_a_ring(sender));
     ck_assert_uint_eq(atomic_load(&segment->rings_taken), 0);
-    ck_assert_uint_eq(atomic_load(&segment->batons_taken), 0);
+    ck_assert_uint_eq(atomic_load(&segment->reply_slots_taken), 0);
 }
 END_TEST
 
@@ -458,7 +458,7 @@ static void send_and_stop(struct party *party)
     }
 }
 
-START_TEST(a_poll_reads_from_a_stopped_stranger_and_can_answer_once_it_runs)
+START_TEST(a_poll_reads_from_a_stopped_new_peer_and_can_answer_once_it_runs)
 {
     pid_t child = fork_party(1, send_and_stop);
     open_party(0)->lane->caller = WEFT_CALLER_POLLING;
@@ -570,21 +570,21 @@ static void wait_for_stage(enum stage stage, struct party *polling)
     }
 }
 
-static void offer_and_wait(struct party *party, bool helps)
+static void offer_and_wait(struct party *party, bool copies)
 {
     struct weft_transfer transfer = {filled_buffer(), TRANSFER_LENGTH, 1, NULL};
     ck_assert(party->lane->operations.offer(link_to(party, 0), &transfer, &modex->remote_key));
     atomic_store(&modex->stage, OFFERED);
-    while (helps && party->transfer_event.kind != WEFT_EVENT_OFFER_TAKEN) {
+    while (copies && party->transfer_event.kind != WEFT_EVENT_OFFER_TAKEN) {
         poll_once(party);
     }
     atomic_store(&modex->stage, TAKEN);
     wait_for_stage(GET_DONE, NULL);
-    ck_assert_uint_eq(party->counters.cross_process_bytes > 0, helps);
+    ck_assert_uint_eq(party->counters.cross_process_bytes > 0, copies);
     free(transfer.base);
 }
 
-static void offer_and_help(struct party *party)
+static void offer_and_copy(struct party *party)
 {
     offer_and_wait(party, true);
 }
@@ -603,22 +603,22 @@ static enum weft_event_kind await_transfer(struct party *party)
     return party->transfer_event.kind;
 }
 
-static void get_from_a_child(bool sender_helps)
+static void get_from_a_child(bool sender_copies)
 {
-    pid_t child = fork_party(1, sender_helps ? offer_and_help : offer_and_compute);
+    pid_t child = fork_party(1, sender_copies ? offer_and_copy : offer_and_compute);
     open_party(0);
-    wait_for_stage(sender_helps ? OFFERED : TAKEN, NULL);
+    wait_for_stage(sender_copies ? OFFERED : TAKEN, NULL);
     char *expected = filled_buffer();
     struct weft_transfer transfer = {test_allocate(TRANSFER_LENGTH), TRANSFER_LENGTH - 1, 77, NULL};
     struct weft_sleep sleep = get_ready_to_sleep(reader, false);
     ck_assert(reader->lane->operations.get(link_to(reader, 1), &transfer, modex->remote_key));
-    if (sender_helps) {
+    if (sender_copies) {
         ck_assert_int_eq(poll(sleep.descriptors, (nfds_t)sleep.count, HANG_MILLISECONDS), 1);
         wait_for_stage(TAKEN, NULL);
     }
     ck_assert_int_eq(await_transfer(reader), WEFT_EVENT_GET_DONE);
     ck_assert_uint_eq(reader->transfer_event.cookie, transfer.cookie);
-    ck_assert_uint_eq(reader->counters.cross_process_bytes, sender_helps ? 0 : transfer.length);
+    ck_assert_uint_eq(reader->counters.cross_process_bytes, sender_copies ? 0 : transfer.length);
     ck_assert(memcmp(transfer.base, expected, transfer.length) == 0);
     ck_assert(transfer.base[transfer.length] == 0 && expected[transfer.length] != 0);
     atomic_store(&modex->stage, GET_DONE);
@@ -707,8 +707,8 @@ static void begin_move(uint64_t index, const char *content, uint64_t *random)
     bool relays = random_percent(random, 60);
     /* A tuner that has not begun starts with the last one's winner. */
     struct weft_shm_link *link = weft_shm_link_of(reader->links[1]);
-    memset(link->tuners, 0, sizeof(link->tuners));
-    link->group.winner = !relays;
+    memset(link->bulk.chooser.tuners, 0, sizeof(link->bulk.chooser.tuners));
+    link->bulk.chooser.group.winner = !relays;
     ck_assert(parties[1].lane->operations.offer(parties[1].links[0], &move->offered, &remote_key) &&
               reader->lane->operations.get(reader->links[1], &move->wanted, remote_key));
 }
@@ -751,7 +751,7 @@ static void run_moves(uint64_t *random, bool refuses)
         struct party *party = &parties[random_below(random, 2)];
         if (refuses && random_percent(random, 15)) {
             /* There is no such process, so the kernel refuses the next copy. */
-            weft_shm_link_of(party->links[1 - party->name])->process = 0;
+            weft_channel_of(party->links[1 - party->name])->peer.process = 0;
         }
         uint64_t polls = 1 + random_below(random, random_percent(random, 30) ? 60 : 12);
         for (; polls > 0; polls--) {
@@ -760,7 +760,7 @@ static void run_moves(uint64_t *random, bool refuses)
         }
     }
     /* The receiver's answer is slow to come, and the sender still has its invitations. What it
-     * relayed last is still in the queue when the next gets have the same boards. */
+     * relayed last is still in the queue when the next gets have the same descriptors. */
     for (int polls = 0; polls < 10; polls++) {
         poll_for_moves(&parties[1], refuses);
     }
@@ -786,8 +786,8 @@ START_TEST(relays_and_shared_copies_survive_silence_and_refusal_at_any_point)
         uint64_t random = seed;
         for (uint64_t name = 0; name < 2; name++) {
             struct weft_shm_link *link = weft_shm_link_of(link_to(&parties[name], 1 - name));
-            link->can_read = link->can_write = true;
-            link->process = getpid();
+            link->bulk.path.can_read = link->bulk.path.can_write = true;
+            link->channel.peer.process = getpid();
         }
         for (uint64_t index = 0; index < AT_ONCE; index++) {
             begin_move(index, content, &random);
@@ -803,9 +803,9 @@ START_TEST(relays_and_shared_copies_survive_silence_and_refusal_at_any_point)
 }
 END_TEST
 
-/* Strangers */
+/* Access */
 
-static void knock_without_the_secret(struct party *party)
+static void request_without_the_secret(struct party *party)
 {
     (void)party;
     for (size_t word = 0; word < WEFT_COUNT_OF(modex->addresses[0].secret); word++) {
@@ -813,20 +813,20 @@ static void knock_without_the_secret(struct party *party)
         struct weft_segment_files files;
         struct weft_error error;
         pid_t process = 0;
-        int line = -1;
+        int client = -1;
         address.secret[word] ^= 1;
-        ck_assert_int_eq(weft_porter_ask(&address, &line, &error), WEFT_VISIT_PENDING);
-        ck_assert_int_eq(weft_porter_collect(line, HANG_MILLISECONDS * WEFT_MILLISECOND, &files,
-                                             &process, &error),
-                         WEFT_VISIT_FAILED);
+        ck_assert_int_eq(weft_descriptors_request(&address, &client, &error), WEFT_ATTACH_PENDING);
+        ck_assert_int_eq(weft_descriptors_receive(client, HANG_MILLISECONDS * WEFT_MILLISECOND,
+                                                  &files, &process, &error),
+                         WEFT_ATTACH_FAILED);
         ck_assert_ptr_nonnull(strstr(error.text, strerror(EACCES)));
-        close(line);
+        close(client);
     }
 }
 
-START_TEST(a_visitor_without_the_secret_is_refused)
+START_TEST(a_client_without_the_secret_is_refused)
 {
-    pid_t child = fork_party(1, knock_without_the_secret);
+    pid_t child = fork_party(1, request_without_the_secret);
     open_party(0);
     join(child);
     send_many(open_party(2), 1);
@@ -836,7 +836,7 @@ START_TEST(a_visitor_without_the_secret_is_refused)
 END_TEST
 
 /* Only root can become another user; anyone else checks the mode that keeps one out. */
-static void knock_as_another_user(struct party *party)
+static void request_as_another_user(struct party *party)
 {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/fd/%d", getppid(), modex->reader_memory);
@@ -844,13 +844,13 @@ static void knock_as_another_user(struct party *party)
     ck_assert(stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0);
     if (geteuid() == 0 && setuid(NOBODY) == 0) {
         ck_assert(open(path, O_RDONLY) < 0 && errno == EACCES);
-        knock_without_the_secret(party);
+        request_without_the_secret(party);
     }
 }
 
 START_TEST(another_user_cannot_open_a_segment)
 {
-    pid_t child = fork_party(1, knock_as_another_user);
+    pid_t child = fork_party(1, request_as_another_user);
     open_party(0);
     join(child);
 }
@@ -860,15 +860,15 @@ UNIT_SUITE("shm lane", order_holds_from_the_inbox_to_a_ring_and_back,
            a_full_queue_refuses_and_its_reader_wakes_the_writer,
            a_first_packet_that_finds_the_inbox_full_is_not_forgotten,
            a_writer_behind_others_in_a_full_inbox_is_woken,
-           a_ring_that_cannot_be_announced_takes_no_baton,
-           a_poll_reads_from_a_stopped_stranger_and_can_answer_once_it_runs,
+           a_ring_that_cannot_be_announced_takes_no_reply_slot,
+           a_poll_reads_from_a_stopped_new_peer_and_can_answer_once_it_runs,
            an_offer_of_a_closed_lane_is_not_taken_for_data,
            order_holds_among_parties_that_all_talk_and_pause,
-           a_baton_waits_for_the_ring_that_it_belongs_to,
+           a_reply_slot_waits_for_the_ring_that_it_belongs_to,
            a_packet_rings_the_doorbell_of_a_sleeper_only, every_sender_gets_a_turn_while_all_flood,
            more_busy_processes_than_rings_lose_no_packet_and_no_wake_up,
            the_receiver_copies_alone_while_the_sender_computes,
            the_sender_copies_alone_while_the_receiver_sleeps,
            memory_that_cannot_be_copied_fails_that_get_alone,
            relays_and_shared_copies_survive_silence_and_refusal_at_any_point,
-           a_visitor_without_the_secret_is_refused, another_user_cannot_open_a_segment)
+           a_client_without_the_secret_is_refused, another_user_cannot_open_a_segment)

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <string.h>
 
-#include "lane/shm/segment.h"
+#include "lane/shm/segment/segment.h"
 #include "random.h"
 #include "unit.h"
 
@@ -144,13 +144,13 @@ enum {
     PACKETS_IN_A_TURN = 50
 };
 
-static struct weft_segment *contested;
+static struct weft_segment *shared_segment;
 
 static void *write_in_turns(void *argument)
 {
     struct writer *task = argument;
     for (task->first = 0; task->first < TURNS * PACKETS_IN_A_TURN; task->first += task->count) {
-        while (weft_segment_take_ring(contested) < 0) {
+        while (weft_segment_take_ring(shared_segment) < 0) {
             sched_yield();
         }
         write_packets(task);
@@ -160,23 +160,23 @@ static void *write_in_turns(void *argument)
 
 START_TEST(the_last_free_ring_has_one_writer_at_a_time)
 {
-    contested = map_segment();
+    shared_segment = map_segment();
     for (int ring = 0; ring < WEFT_SEGMENT_RINGS; ring++) {
-        ck_assert_int_eq(weft_segment_take_ring(contested), ring);
+        ck_assert_int_eq(weft_segment_take_ring(shared_segment), ring);
     }
-    ck_assert_int_eq(weft_segment_take_ring(contested), -1);
+    ck_assert_int_eq(weft_segment_take_ring(shared_segment), -1);
     struct writer tasks[MOST_WRITERS];
     pthread_t threads[MOST_WRITERS];
     for (int index = 0; index < MOST_WRITERS; index++) {
-        tasks[index] =
-            (struct writer){&contested->rings[3], false, (uint64_t)index, 0, PACKETS_IN_A_TURN};
+        tasks[index] = (struct writer){&shared_segment->rings[3], false, (uint64_t)index, 0,
+                                       PACKETS_IN_A_TURN};
         ck_assert_int_eq(pthread_create(&threads[index], NULL, write_in_turns, &tasks[index]), 0);
     }
     uint32_t next_numbers[MOST_WRITERS] = {0};
     for (int turn = 0; turn < MOST_WRITERS * TURNS; turn++) {
         struct weft_queue_reader reader;
-        weft_queue_reader_init(&reader, &contested->rings[3]);
-        weft_segment_return_ring(contested, 3);
+        weft_queue_reader_init(&reader, &shared_segment->rings[3]);
+        weft_segment_return_ring(shared_segment, 3);
         for (int packet = 0; packet < PACKETS_IN_A_TURN; packet++) {
             read_packet(&reader, next_numbers);
         }
@@ -188,16 +188,16 @@ START_TEST(the_last_free_ring_has_one_writer_at_a_time)
 }
 END_TEST
 
-/* Two rings and the baton between them */
+/* Two rings and the reply slot between them */
 
 struct partner {
     int number; /* also of the ring that it writes */
-    struct weft_baton_end baton;
+    struct weft_reply_slot_end reply_slot;
     struct weft_queue_writer writer;
     struct weft_queue_reader reader;
     uint32_t sent;
     uint32_t received[MOST_WRITERS];
-    uint32_t batons_passed;
+    uint32_t reply_slots_passed;
 };
 
 static bool send_to_partner(struct partner *self)
@@ -205,8 +205,8 @@ static bool send_to_partner(struct partner *self)
     struct weft_reservation reservation;
     uint64_t name = (uint64_t)self->number;
     size_t length = length_of(name, self->sent);
-    if (weft_baton_reserve(&self->baton, &self->writer, self->number, &reservation)) {
-        self->batons_passed++;
+    if (weft_reply_slot_reserve(&self->reply_slot, &self->writer, self->number, &reservation)) {
+        self->reply_slots_passed++;
     } else if (!weft_queue_reserve_alone(&self->writer, length, &reservation)) {
         return false;
     }
@@ -217,10 +217,11 @@ static bool send_to_partner(struct partner *self)
 static bool receive_from_partner(struct partner *self)
 {
     const struct weft_slot *slot = weft_queue_peek(&self->reader);
-    if (weft_baton_is_next(&self->baton, &self->reader, 1 - self->number)) {
-        slot = self->baton.theirs;
-        check_packet(slot, (const uint8_t *)weft_baton_take(&self->baton), self->received);
-        weft_baton_release(&self->baton);
+    if (weft_reply_slot_is_next(&self->reply_slot, &self->reader, 1 - self->number)) {
+        slot = self->reply_slot.theirs;
+        check_packet(slot, (const uint8_t *)weft_reply_slot_take(&self->reply_slot),
+                     self->received);
+        weft_reply_slot_release(&self->reply_slot);
     } else if (slot != NULL) {
         take_packet(&self->reader, slot, self->received);
     }
@@ -242,7 +243,7 @@ static void *talk(void *argument)
     return NULL;
 }
 
-START_TEST(the_baton_keeps_its_place_among_a_rings_packets)
+START_TEST(the_reply_slot_keeps_its_place_among_a_rings_packets)
 {
     struct weft_segment *segment = map_segment();
     static struct partner partners[2] = {{.number = 0}, {.number = 1}};
@@ -250,16 +251,16 @@ START_TEST(the_baton_keeps_its_place_among_a_rings_packets)
         weft_queue_writer_init(&partners[number].writer, &segment->rings[number]);
         weft_queue_reader_init(&partners[1 - number].reader, &segment->rings[number]);
     }
-    weft_baton_open(&partners[0].baton, &segment->batons[0]);
-    weft_baton_join(&partners[1].baton, &segment->batons[0]);
+    weft_reply_slot_open(&partners[0].reply_slot, &segment->reply_slots[0]);
+    weft_reply_slot_join(&partners[1].reply_slot, &segment->reply_slots[0]);
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, talk, &partners[1]), 0);
     talk(&partners[0]);
     pthread_join(thread, NULL);
-    ck_assert_uint_gt(partners[1].batons_passed, PACKETS / 100);
+    ck_assert_uint_gt(partners[1].reply_slots_passed, PACKETS / 100);
 }
 END_TEST
 
 UNIT_SUITE("shm queue", a_ring_carries_packets_whole_and_in_order,
            an_inbox_keeps_each_writers_order, the_last_free_ring_has_one_writer_at_a_time,
-           the_baton_keeps_its_place_among_a_rings_packets)
+           the_reply_slot_keeps_its_place_among_a_rings_packets)

@@ -1,19 +1,17 @@
-/* Opening and closing the shm lane. */
+/* Opening and closing the shm lane, and its table of operations. lane.h lists the parts. */
+#include "lane/shm/lane.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "lane/shm/state.h"
+#include "lane/shm/link.h"
+#include "lane/shm/poll.h"
 
-/* The receiver copies one fragment out while the sender copies the next in. A message that
- * fits one packet gains more from the baton. */
-
-_Static_assert(WEFT_SHM_FRAGMENT_SIZE <= WEFT_QUEUE_PAYLOAD_LIMIT, "a fragment fits a queue");
-_Static_assert(sizeof(struct weft_help) <= WEFT_QUEUE_INLINE, "a marker fits its slot");
 _Static_assert(WEFT_RTS_LENGTH <= WEFT_QUEUE_INLINE, "an envelope needs only a slot");
 
-/* A packet that has been sent is already in the receiver's own memory: nothing is ever held. */
+/* These three have nothing to do: a packet that has been sent is in the receiver's own memory. */
 static void flush(struct weft_lane *lane)
 {
     (void)lane;
@@ -25,15 +23,33 @@ static bool is_settled(struct weft_link *link)
     return true;
 }
 
-static bool has_left(struct weft_link *link)
-{
-    return weft_shm_has_left(weft_shm_link_of(link));
-}
-
 static bool drain(struct weft_lane *lane)
 {
     (void)lane;
     return true;
+}
+
+static bool has_left(struct weft_link *link)
+{
+    return weft_shm_peer_has_left(&weft_channel_of(link)->peer);
+}
+
+static bool offer(struct weft_link *link, struct weft_transfer *transfer,
+                  struct weft_remote_key *key)
+{
+    return weft_bulk_offer(&weft_shm_of(link->lane)->bulk, &weft_shm_link_of(link)->bulk, transfer,
+                           key);
+}
+
+static void withdraw(struct weft_link *link, struct weft_transfer *transfer)
+{
+    weft_bulk_withdraw(&weft_shm_of(link->lane)->bulk, transfer);
+}
+
+static bool get(struct weft_link *link, struct weft_transfer *transfer, struct weft_remote_key key)
+{
+    return weft_bulk_get(&weft_shm_of(link->lane)->bulk, &weft_shm_link_of(link)->bulk, transfer,
+                         key);
 }
 
 static void free_lane(struct weft_shm *shm, struct weft_segment_files files)
@@ -44,29 +60,17 @@ static void free_lane(struct weft_shm *shm, struct weft_segment_files files)
     free(shm);
 }
 
-static void free_links(struct weft_list *links)
-{
-    WEFT_LIST_FOR_EACH (entry, links) {
-        struct weft_shm_link *link = WEFT_CONTAINER(entry, struct weft_shm_link, entry);
-        weft_shm_detach(link);
-        free(link);
-    }
-}
-
 static void destroy(struct weft_lane *lane)
 {
     struct weft_shm *shm = weft_shm_of(lane);
-    weft_porter_stop(&shm->porter);
-    weft_shm_bulk_close(shm);
-    /* An exchange, so that the program's next writes to an offered buffer stay behind it. */
+    weft_descriptor_server_stop(&shm->server);
+    weft_bulk_close(&shm->bulk);
+    /* An exchange, so that the program's next writes to an offered buffer are ordered after it. */
     atomic_exchange(&shm->segment->closed, 1);
-    if (shm->line >= 0) {
-        close(shm->line);
-    }
-    weft_map_destroy(&shm->link_names);
-    free_links(&shm->links);
-    free_links(&shm->finished_links);
-    free_lane(shm, shm->porter.files);
+    weft_attacher_close(&shm->attacher);
+    weft_receiver_destroy(&shm->receiver);
+    weft_shm_free_links(shm);
+    free_lane(shm, shm->server.files);
 }
 
 static void describe(struct weft_shm *shm)
@@ -75,14 +79,14 @@ static void describe(struct weft_shm *shm)
     shm->base = (struct weft_lane){
         .operations = {.connect = weft_shm_connect,
                        .prepare = weft_shm_prepare,
-                       .send = weft_shm_send,
-                       .write = weft_shm_write_payload,
+                       .send = weft_channel_send,
+                       .write = weft_channel_write,
                        .flush = flush,
                        .is_settled = is_settled,
                        .has_left = has_left,
-                       .offer = weft_shm_offer,
-                       .withdraw = weft_shm_withdraw,
-                       .get = weft_shm_get,
+                       .offer = offer,
+                       .withdraw = withdraw,
+                       .get = get,
                        .poll = weft_shm_poll,
                        .release = weft_shm_release,
                        .prepare_sleep = weft_shm_prepare_sleep,
@@ -93,8 +97,8 @@ static void describe(struct weft_shm *shm)
         .eager_limit = settings->shm_eager_limit,
         .buffered_limit = WEFT_QUEUE_SHORT,
         .window = 4 * WEFT_QUEUE_DATA,
-        .address = &shm->porter.address,
-        .address_length = sizeof(shm->porter.address),
+        .address = &shm->server.address,
+        .address_length = sizeof(shm->server.address),
     };
     snprintf(shm->base.description, sizeof(shm->base.description), "cross-process copy %s",
              settings->cross_process_copy ? "on" : "off");
@@ -114,25 +118,23 @@ struct weft_lane *weft_shm_open(const struct weft_lane_setup *setup, struct weft
         weft_error_from_errno(error, "open the shm lane");
         return NULL;
     }
-    memset(shm, 0, offsetof(struct weft_shm, staging));
+    memset(shm, 0, offsetof(struct weft_shm, sender.staging));
     struct weft_segment_files files;
     if (weft_segment_create(&files, error)) {
         shm->segment = weft_segment_map(files.memory, error);
     }
-    if (shm->segment == NULL || !weft_porter_start(&shm->porter, files, error)) {
+    if (shm->segment == NULL || !weft_descriptor_server_start(&shm->server, files, error)) {
         free_lane(shm, files);
         return NULL;
     }
     shm->setup = *setup;
-    shm->source_count = 1;
-    weft_queue_reader_init(&shm->sources[0].reader, &shm->segment->inbox);
-    shm->line = -1;
     shm->is_under_valgrind = is_under_valgrind();
-    weft_list_init(&shm->attaching);
     weft_list_init(&shm->links);
-    weft_list_init(&shm->finished_links);
-    weft_list_init(&shm->refused_links);
-    weft_shm_bulk_open(shm);
+    weft_list_init(&shm->retired_links);
+    weft_attacher_init(&shm->attacher);
+    weft_sender_init(&shm->sender, setup, shm->server.address);
+    weft_receiver_init(&shm->receiver, shm->segment);
+    weft_bulk_open(&shm->bulk, shm->segment, setup, shm->is_under_valgrind);
     describe(shm);
     return &shm->base;
 }

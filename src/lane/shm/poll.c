@@ -1,47 +1,59 @@
-/* Which queue to read next, and how to watch for one. */
-#include "lane/shm/state.h"
+/* One progress call gives a step to attaching and to bulk copies, and then reads one batch from one
+ * queue. */
+#include "lane/shm/poll.h"
 
-#define LINGERING_LOOKS 16
+#include <sys/eventfd.h>
+
+#include "lane/shm/link.h"
+
+/* A sweep reads the clock, which costs more than an empty poll. */
 #define POLLS_BETWEEN_SWEEPS 4096
-#define LONGEST_LAG 8
-#define LAGGING_LOOKS 200
-#define LAGS_SKIPPED 64
 
-/* Each look at the slot that a writer is filling takes its lines away, which between distant cores
- * costs a burst a third of its speed. So the reader watches a later slot: never past half of the
- * packets that it expects, lest it wait for one that is not coming. */
-static WEFT_OUT_OF_LINE void lag(struct weft_shm_source *source, int expected)
+/* False leaves the slot for a later poll. */
+static WEFT_OUT_OF_LINE bool read_control(struct weft_shm *shm, struct weft_source *source,
+                                          const struct weft_slot *slot)
 {
-    uint32_t slots = (uint32_t)weft_min(expected / 2, LONGEST_LAG);
-    if (slots < 2 || source->link == NULL ||
-        source->link->burst_start != source->link->slots_written) {
-        return;
+    struct weft_channel *writer = slot->type == WEFT_SLOT_GREETING
+                                      ? weft_shm_introduce(shm, slot)
+                                      : weft_receiver_writer_of(&shm->receiver, source, slot);
+    const void *payload =
+        writer != NULL ? weft_receiver_read_control(&shm->receiver, source, writer, slot) : NULL;
+    if (payload == NULL) {
+        return false;
     }
-    if (source->lags_to_skip != 0) {
-        source->lags_to_skip--;
-        return;
+    struct weft_bulk_link *bulk_link = &weft_shm_link_of(&writer->base)->bulk;
+    if (slot->type == WEFT_SLOT_INVITATION) {
+        weft_bulk_on_invitation(&shm->bulk, bulk_link, payload);
+    } else if (slot->type == WEFT_SLOT_RELAY) {
+        weft_bulk_on_relay(&shm->bulk, bulk_link, slot, payload);
     }
-    struct weft_queue_reader ahead = source->reader;
-    ahead.next.slot += slots - 1;
-    for (int looks = 0; looks < LAGGING_LOOKS && weft_queue_peek(&ahead) == NULL; looks++) {
-        weft_finish_loads();
-    }
-    ahead.next.slot -= slots / 2;
-    source->lags_to_skip = weft_queue_peek(&ahead) == NULL ? LAGS_SKIPPED : 0;
+    weft_receiver_release(&shm->receiver);
+    return true;
 }
 
-/* Watches the likeliest source alone, which notices a packet sooner than whole progress calls do.
- */
-static void linger(struct weft_shm *shm, int expected)
+static int read_next_source(struct weft_shm *shm, struct weft_event *events, int capacity,
+                            bool *worked)
 {
-    struct weft_shm_source *source = &shm->sources[shm->last_source];
-    if (WEFT_UNLIKELY(shm->is_on_heels)) {
-        shm->is_on_heels = false;
-        lag(source, expected);
+    struct weft_receiver *receiver = &shm->receiver;
+    int index = receiver->first_source;
+    for (int turn = 0; turn < receiver->source_count; turn++) {
+        struct weft_source *source = &receiver->sources[index];
+        index = index + 1 == receiver->source_count ? 0 : index + 1;
+        const struct weft_slot *slot = weft_source_peek(source);
+        if (slot == NULL) {
+            continue;
+        }
+        receiver->first_source = index;
+        receiver->last_source = (int)(source - receiver->sources);
+        if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
+            return weft_receiver_read_packets(receiver, source, slot, events, capacity);
+        }
+        if (read_control(shm, source, slot)) {
+            *worked = true;
+            break;
+        }
     }
-    for (int looks = 0; looks < LINGERING_LOOKS && weft_shm_peek(source) == NULL; looks++) {
-        weft_finish_loads();
-    }
+    return 0;
 }
 
 WEFT_FLAT int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, int capacity,
@@ -51,31 +63,49 @@ WEFT_FLAT int weft_shm_poll(struct weft_lane *lane, struct weft_event *events, i
     if (WEFT_UNLIKELY(++shm->polls % POLLS_BETWEEN_SWEEPS == 0)) {
         weft_shm_sweep(shm);
     }
-    if (WEFT_UNLIKELY(weft_shm_has_errands(shm)) &&
-        ((!weft_list_is_empty(&shm->attaching) && weft_shm_attach_step(shm, events, worked) != 0) ||
-         weft_shm_bulk_step(shm, events, worked) != 0)) {
+    if (WEFT_UNLIKELY(weft_attacher_is_busy(&shm->attacher)) &&
+        weft_shm_attach_step(shm, events, worked) != 0) {
+        return 1;
+    }
+    if (WEFT_UNLIKELY(weft_bulk_is_busy(&shm->bulk)) &&
+        weft_bulk_step(&shm->bulk, lane->caller, events, &shm->failure, worked)) {
         return 1;
     }
     if (lane->may_linger && !*worked) {
-        linger(shm, capacity);
+        weft_receiver_spin(&shm->receiver, capacity);
     }
-    int index = shm->first_source;
-    for (int turn = 0; turn < shm->source_count; turn++) {
-        struct weft_shm_source *source = &shm->sources[index];
-        index = index + 1 == shm->source_count ? 0 : index + 1;
-        const struct weft_slot *slot = weft_shm_peek(source);
-        if (slot == NULL) {
-            continue;
-        }
-        shm->first_source = index;
-        shm->last_source = (int)(source - shm->sources);
-        if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
-            return weft_shm_read_source(shm, source, slot, events, capacity);
-        }
-        if (weft_shm_read_marker(shm, source, slot)) {
-            *worked = true;
-            break;
-        }
+    return read_next_source(shm, events, capacity, worked);
+}
+
+WEFT_FLAT void weft_shm_release(struct weft_lane *lane)
+{
+    weft_receiver_release(&weft_shm_of(lane)->receiver);
+}
+
+/* A peer may miss a new request to be woken (see WEFT_DOORBELL_GRACE). So this says NOT_YET until
+ * the grace is over and once more, which makes the caller poll and retry its sends a last time. */
+enum weft_sleep_verdict weft_shm_prepare_sleep(struct weft_lane *lane, struct weft_sleep *sleep)
+{
+    struct weft_shm *shm = weft_shm_of(lane);
+    int doorbell = shm->server.files.doorbell;
+    eventfd_t stale_wakeups = 0;
+    eventfd_read(doorbell, &stale_wakeups);
+    bool has_new_request = weft_request_wakeup(&shm->segment->sleeping);
+    has_new_request |= weft_sender_request_wakeups(&shm->sender, sleep);
+    if (has_new_request) {
+        shm->grace_end = weft_clock_now() + WEFT_DOORBELL_GRACE;
     }
-    return 0;
+    if (weft_bulk_needs_polling(&shm->bulk)) {
+        return WEFT_SLEEP_NOT_YET;
+    }
+    if (shm->grace_end != 0) {
+        if (weft_clock_now() >= shm->grace_end) {
+            shm->grace_end = 0;
+        }
+        return WEFT_SLEEP_NOT_YET;
+    }
+    weft_shm_sweep(shm);
+    sleep->descriptors[sleep->count++] = (struct pollfd){doorbell, POLLIN, 0};
+    weft_attacher_prepare_sleep(&shm->attacher, sleep);
+    return WEFT_SLEEP_READY;
 }

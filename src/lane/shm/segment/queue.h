@@ -13,19 +13,19 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#include "lane/shm/cache.h"
+#include "lane/shm/segment/cache.h"
 #include "weft/wire.h"
 
 #define WEFT_QUEUE_SLOTS 512
 #define WEFT_QUEUE_DATA (256 * WEFT_KIB)
 #define WEFT_QUEUE_INLINE 32
-#define WEFT_QUEUE_OWNED_AHEAD (2 * WEFT_KIB) /* a longer payload is slower for it */
+#define WEFT_QUEUE_PREFETCH_AHEAD (2 * WEFT_KIB) /* longer payloads lose by it */
 #define WEFT_QUEUE_PAYLOAD_LIMIT (32 * WEFT_KIB)
-/* A longer payload leaves a ring's reserve free, so that short messages pass it when it is full. An
- * inbox has none, since other writers' short messages could then keep a long one out for ever. */
+/* A payload longer than SHORT leaves RESERVE bytes of a ring free, so that short messages still
+ * fit. An inbox has none: other writers' short messages could keep a long one out for ever. */
 #define WEFT_QUEUE_SHORT (4 * WEFT_KIB)
 #define WEFT_QUEUE_RESERVE (16 * WEFT_KIB)
-/* Neighbouring lines are fetched in pairs, so words with different writers keep two apart. */
+/* Processors load cache lines in pairs, so words with different writers are two lines apart. */
 #define WEFT_APART (2 * WEFT_CACHE_LINE)
 
 struct weft_position {
@@ -38,8 +38,8 @@ struct weft_slot {
     alignas(WEFT_CACHE_LINE) _Atomic uint32_t stamp;
     uint16_t length;
     bool is_inline;
-    uint8_t type;    /* the lane's */
-    uint64_t sender; /* the lane's */
+    uint8_t type;    /* see queue/channel.h */
+    uint64_t sender; /* see `publish` in queue/sender.c */
     struct weft_header header;
     union {
         char bytes[WEFT_QUEUE_INLINE];
@@ -57,7 +57,7 @@ struct weft_queue {
     alignas(WEFT_APART) _Atomic struct weft_position tail;
     /* Released by weft_queue_release, acquired by a writer before it reuses the space. */
     alignas(WEFT_APART) _Atomic struct weft_position head;
-    /* A writer sleeps until there is room. */
+    /* Set by a writer that sleeps until there is room. */
     alignas(WEFT_APART) _Atomic uint32_t room_wanted;
     alignas(WEFT_APART) struct weft_slot slots[WEFT_QUEUE_SLOTS];
     alignas(4096) char data[WEFT_QUEUE_DATA];
@@ -100,10 +100,10 @@ static inline bool weft_queue_fits(struct weft_position end, struct weft_positio
            end.data - head.data <= WEFT_QUEUE_DATA - reserve;
 }
 
-/* The unit in which a payload is placed. Reading a single line also gets those next to it, which
- * must not be the next payload's. Bursts of a few lines each were measured quickest packed tight,
- * and longer ones aligned. */
-static inline uint32_t weft_queue_grain_for(size_t length)
+/* Reading one line also loads its neighbours, so those must not belong to the next payload.
+ * Payloads of a few lines are the exception: bursts of them were measured quickest when packed
+ * tight. */
+static inline uint32_t weft_queue_alignment_for(size_t length)
 {
     return length > WEFT_CACHE_LINE && length <= WEFT_KIB ? WEFT_CACHE_LINE : 4 * WEFT_CACHE_LINE;
 }
@@ -118,11 +118,11 @@ static inline bool weft_queue_plan(struct weft_queue_writer *writer, struct weft
         .slot = slot, .payload = slot->bytes, .stamp = tail.slot + 1, .is_inline = true};
     *end = (struct weft_position){tail.slot + 1, tail.data};
     if (length > WEFT_QUEUE_INLINE) {
-        uint32_t grain = weft_queue_grain_for(length);
-        uint32_t start = (tail.data + grain - 1) & ~(grain - 1);
-        uint32_t size = (length + grain - 1) & ~(grain - 1);
+        uint32_t alignment = weft_queue_alignment_for(length);
+        uint32_t start = (tail.data + alignment - 1) & ~(alignment - 1);
+        uint32_t size = (length + alignment - 1) & ~(alignment - 1);
         /* Payloads exactly a page apart compete for the same sets of the reader's cache. */
-        size += size == 4 * WEFT_KIB ? grain : 0;
+        size += size == 4 * WEFT_KIB ? alignment : 0;
         uint32_t until_wrap = WEFT_QUEUE_DATA - start % WEFT_QUEUE_DATA;
         reservation->is_inline = false;
         reservation->data_start = start + (size > until_wrap ? until_wrap : 0);
@@ -185,17 +185,19 @@ static inline void weft_queue_publish(const struct weft_reservation *reservation
     atomic_store_explicit(&slot->stamp, reservation->stamp, memory_order_release);
 }
 
-/* Takes the lines for a ring's later payloads now, while nobody is waiting for them. */
-static inline void weft_queue_own_later_data(const struct weft_queue_writer *writer, size_t length)
+/* Prefetches the lines of a ring's later payloads for writing, while nobody is waiting for them.
+ * Worth 1.1-1.4 times between distant cores, together with the next function. */
+static inline void weft_queue_prefetch_later_data(const struct weft_queue_writer *writer,
+                                                  size_t length)
 {
-    size_t start = (writer->tail.data + WEFT_QUEUE_OWNED_AHEAD) % WEFT_QUEUE_DATA;
-    if (length <= WEFT_QUEUE_OWNED_AHEAD && start + length <= WEFT_QUEUE_DATA) {
+    size_t start = (writer->tail.data + WEFT_QUEUE_PREFETCH_AHEAD) % WEFT_QUEUE_DATA;
+    if (length <= WEFT_QUEUE_PREFETCH_AHEAD && start + length <= WEFT_QUEUE_DATA) {
         weft_prefetch_range(writer->queue->data + start, length, true);
     }
 }
 
 /* Likewise a slot, far enough ahead that the reader is not polling it. It pays only in a burst. */
-static inline void weft_queue_own_later_slot(const struct weft_queue_writer *writer)
+static inline void weft_queue_prefetch_later_slot(const struct weft_queue_writer *writer)
 {
     weft_prefetch_for_write(&writer->queue->slots[(writer->tail.slot + 4) % WEFT_QUEUE_SLOTS]);
 }

@@ -1,5 +1,5 @@
-/* Making, mapping and sharing out a segment. */
-#include "lane/shm/segment.h"
+/* Making and mapping a segment, and allocating its rings and reply slots. */
+#include "lane/shm/segment/segment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@ bool weft_segment_create(struct weft_segment_files *files, struct weft_error *er
     files->doorbell = -1;
     files->memory = memfd_create("weft", MFD_CLOEXEC);
     /* Memory is reserved before use, so that a shortage is an error and not SIGBUS: here all but
-     * the rings and batons, and each of those when it is taken. */
+     * the rings and reply slots, and each of those when it is taken. */
     if (files->memory < 0 || fchmod(files->memory, S_IRUSR | S_IWUSR) != 0 ||
         ftruncate(files->memory, sizeof(struct weft_segment)) != 0 ||
         TEMP_FAILURE_RETRY(fallocate(files->memory, 0, 0, offsetof(struct weft_segment, rings))) !=
@@ -48,12 +48,12 @@ static bool reserve(void *address, size_t length)
     return madvise(address, length, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
 }
 
-int weft_segment_take_baton(struct weft_segment *segment)
+int weft_segment_take_reply_slot(struct weft_segment *segment)
 {
-    uint32_t baton = atomic_fetch_add(&segment->batons_taken, 1);
-    return baton < WEFT_SEGMENT_BATONS &&
-                   reserve(&segment->batons[baton], sizeof(struct weft_baton))
-               ? (int)baton
+    uint32_t index = atomic_fetch_add(&segment->reply_slots_taken, 1);
+    return index < WEFT_SEGMENT_REPLY_SLOTS &&
+                   reserve(&segment->reply_slots[index], sizeof(struct weft_reply_slot))
+               ? (int)index
                : -1;
 }
 

@@ -1,5 +1,4 @@
-/* Moving cache lines between cores with as few waits as can be. Each trick here was kept for what
- * it measured in the benchmark's latency and stream cases. */
+/* Hints that reduce the waits for cache lines to move between cores. */
 #ifndef WEFT_SHM_CACHE_H
 #define WEFT_SHM_CACHE_H
 
@@ -26,8 +25,8 @@ static inline void weft_prefetch_range(const char *address, size_t length, bool 
     }
 }
 
-/* Between looks at a line that is about to change. Loads that ran ahead would all be thrown away
- * when it did, and a pause lasts as long as the line takes to cross. */
+/* Goes between two reads of a line that is about to change. Without it the processor issues many
+ * loads ahead and must discard them all; a `pause` would last as long as the line's whole trip. */
 static inline void weft_finish_loads(void)
 {
 #if defined(__x86_64__)
