@@ -37,14 +37,15 @@ static int read_next_source(struct weft_shm *shm, struct weft_event *events, int
     struct weft_receiver *receiver = &shm->receiver;
     int index = receiver->first_source;
     for (int turn = 0; turn < receiver->source_count; turn++) {
-        struct weft_source *source = &receiver->sources[index];
+        int current = index;
+        struct weft_source *source = &receiver->sources[current];
         index = index + 1 == receiver->source_count ? 0 : index + 1;
         const struct weft_slot *slot = weft_source_peek(source);
         if (slot == NULL) {
             continue;
         }
         receiver->first_source = index;
-        receiver->last_source = (int)(source - receiver->sources);
+        receiver->last_source = current;
         if (WEFT_LIKELY(slot->type == WEFT_SLOT_PACKET)) {
             return weft_receiver_read_packets(receiver, source, slot, events, capacity);
         }
