@@ -20,15 +20,13 @@ bool weft_driver_unlock_and_complete(struct weft_driver *driver, bool worked);
 
 /* crowding.c */
 bool weft_is_crowded(struct weft_crowding *crowding);
-bool weft_shuns_yields(struct weft_crowding *crowding, uint64_t now);
+bool weft_yields_are_suspended(struct weft_crowding *crowding, uint64_t now);
 void weft_yield(struct weft_driver *driver, uint64_t now);
 /* For a thread that cannot sleep. The first gives the second its last argument. */
 uint64_t weft_time_since_look(struct weft_crowding *crowding, uint64_t now);
-void weft_yield_unless_shunned(struct weft_driver *driver, uint64_t now, uint64_t since_look);
+void weft_yield_unless_suspended(struct weft_driver *driver, uint64_t now, uint64_t since_look);
 /* Yields with no look at the clock, unless a look is due. */
-bool weft_try_plain_yield(struct weft_crowding *crowding);
-bool weft_is_worth_hoping(struct weft_crowding *crowding);
-void weft_record_hope(struct weft_crowding *crowding, bool paid);
+bool weft_try_untimed_yield(struct weft_crowding *crowding);
 
 /* helper.c. The first two need the lock. */
 void weft_helper_attend(struct weft_driver *driver);

@@ -6,11 +6,8 @@
 #define POLLS_PER_ROUND 32
 
 /* A spinner yields at this interval, to find out whether the core is crowded. Where it is, it
- * yields after every empty poll. One of several threads may first hope for this many, enough for
- * the peer to switch to the thread that answers; between processes that was measured to cost more
- * than it saves. */
+ * yields after every empty poll. */
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
-#define HOPEFUL_POLLS 48
 /* A caller that only polls yields less readily, and never if its polls are further apart than this:
  * it then has work of its own. */
 #define POLLS_BEFORE_YIELD 1024
@@ -49,7 +46,7 @@ static WEFT_OUT_OF_LINE void yield_if_idle(struct weft_driver *driver, unsigned 
     uint64_t now = weft_clock_now();
     uint64_t elapsed = weft_time_since_look(&driver->crowding, now);
     if (elapsed <= empty_polls * SLOWEST_IDLE_POLL) {
-        weft_yield_unless_shunned(driver, now, elapsed);
+        weft_yield_unless_suspended(driver, now, elapsed);
     }
 }
 
@@ -101,12 +98,12 @@ static bool may_sleep(const struct wait *wait)
     return wait->awaited != WEFT_AWAIT_FOREIGN && wait->driver->setup.others_allow_sleep();
 }
 
-static uint64_t time_to_spin(const struct wait *wait, bool shuns_yields)
+static uint64_t time_to_spin(const struct wait *wait, bool yields_are_suspended)
 {
     const struct weft_settings *settings = wait->driver->setup.settings;
     uint64_t time =
         settings->wait_mode == WEFT_WAIT_BLOCK ? 0 : settings->spin_time * WEFT_MICROSECOND;
-    if (shuns_yields) {
+    if (yields_are_suspended) {
         return weft_min(time, SPIN_BESIDE_BUSY_TASK);
     }
     return wait->is_long ? time / LATER_SPIN_FRACTION : time;
@@ -116,8 +113,8 @@ static void rest(struct wait *wait, uint64_t now)
 {
     uint64_t idle = now - wait->idle_since;
     struct weft_crowding *crowding = &wait->driver->crowding;
-    bool shuns_yields = weft_shuns_yields(crowding, now) && may_sleep(wait);
-    wait->is_sleepy = idle >= time_to_spin(wait, shuns_yields) && may_sleep(wait);
+    bool yields_are_suspended = weft_yields_are_suspended(crowding, now) && may_sleep(wait);
+    wait->is_sleepy = idle >= time_to_spin(wait, yields_are_suspended) && may_sleep(wait);
     if (wait->is_sleepy) {
         set_long(wait, true);
         uint64_t nap = weft_min(weft_max(idle / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
@@ -127,9 +124,10 @@ static void rest(struct wait *wait, uint64_t now)
             return;
         }
     }
-    if (!shuns_yields && (weft_is_crowded(crowding) || now - wait->last_yield >= YIELD_INTERVAL)) {
+    if (!yields_are_suspended &&
+        (weft_is_crowded(crowding) || now - wait->last_yield >= YIELD_INTERVAL)) {
         wait->last_yield = now;
-        weft_yield_unless_shunned(wait->driver, now, weft_time_since_look(crowding, now));
+        weft_yield_unless_suspended(wait->driver, now, weft_time_since_look(crowding, now));
     }
 }
 
@@ -164,24 +162,6 @@ static bool poll_others(struct wait *wait)
     return activity != weft_driver_activity(driver) || wait->is_over(wait->argument);
 }
 
-/* Returns whether the wait is over. */
-static WEFT_OUT_OF_LINE bool hope(struct wait *wait)
-{
-    struct weft_driver *driver = wait->driver;
-    if (!weft_is_worth_hoping(&driver->crowding)) {
-        return false;
-    }
-    int polls = 0;
-    for (; polls < HOPEFUL_POLLS && !wait->is_over(wait->argument); polls++) {
-        weft_driver_progress(driver, polls == 0 ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
-    }
-    /* The first poll does not linger, so what it finds was there already and says nothing. */
-    if (polls > 1) {
-        weft_record_hope(&driver->crowding, polls < HOPEFUL_POLLS);
-    }
-    return polls < HOPEFUL_POLLS;
-}
-
 void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
                       bool (*is_over)(void *), void *argument)
 {
@@ -189,10 +169,6 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         .driver = driver, .awaited = awaited, .is_over = is_over, .argument = argument};
     /* Others are polled in every turn if the wait depends on them, or a peer may. */
     bool is_alone = awaited == WEFT_AWAIT_OURS && driver->setup.others_allow_sleep();
-    if (WEFT_UNLIKELY(weft_is_crowded(&driver->crowding)) && is_alone &&
-        driver->setup.multithreaded && hope(&wait)) {
-        return;
-    }
     bool relieves =
         driver->locking && !driver->setup.multithreaded && !driver->helper.serves_network;
     if (WEFT_UNLIKELY(relieves)) {
@@ -206,7 +182,7 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         if (round_is_over || wait.is_sleepy || !is_alone) {
             worked |= poll_others(&wait);
         }
-        if (is_slow && !worked && !wait.is_sleepy && weft_try_plain_yield(&driver->crowding)) {
+        if (is_slow && !worked && !wait.is_sleepy && weft_try_untimed_yield(&driver->crowding)) {
             continue;
         }
         if (round_is_over || (is_slow && !worked)) {

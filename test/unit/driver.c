@@ -332,7 +332,7 @@ START_TEST(callbacks_run_outside_the_lock_and_within_the_event_count)
 }
 END_TEST
 
-START_TEST(long_yields_are_shunned_only_if_they_kept_something_waiting)
+START_TEST(long_yields_are_suspended_only_if_they_kept_something_waiting)
 {
     for (int has_traffic = 0; has_traffic < 2; has_traffic++) {
         struct weft_driver driver = {0};
@@ -341,7 +341,7 @@ START_TEST(long_yields_are_shunned_only_if_they_kept_something_waiting)
             weft_yield(&driver, long_ago);
             driver.activity += (unsigned)has_traffic;
         }
-        ck_assert(weft_shuns_yields(&driver.crowding, long_ago) == has_traffic);
+        ck_assert(weft_yields_are_suspended(&driver.crowding, long_ago) == has_traffic);
     }
 }
 END_TEST
@@ -353,4 +353,4 @@ UNIT_SUITE("driver", a_lone_thread_sleeps_through_no_packet, threads_exchange_me
            the_helper_comes_and_goes_with_a_backlog_on_one_host,
            callbacks_run_while_the_lock_is_always_contended,
            callbacks_run_outside_the_lock_and_within_the_event_count,
-           long_yields_are_shunned_only_if_they_kept_something_waiting)
+           long_yields_are_suspended_only_if_they_kept_something_waiting)
