@@ -44,8 +44,8 @@ static inline bool weft_is_blocked(enum weft_caller caller)
     return caller <= WEFT_CALLER_SPINNING;
 }
 
-/* Contiguous bytes that move without packets: offered by a sender, fetched by a receiver. The
- * engine fills the first three fields. */
+/* Contiguous bytes that move without packets: a sender offers them and a receiver gets them.
+ * The engine fills the first three fields. */
 struct weft_transfer {
     char *base;
     size_t length;
@@ -128,7 +128,7 @@ struct weft_lane_operations {
      * whether to copy it, and sets the payload's length to what it took. */
     enum weft_write_result (*write)(struct weft_link *link, struct weft_header header,
                                     struct weft_payload *payload, enum weft_urgency urgency);
-    /* Sends what is held and clears `holding`. */
+    /* Sends what is held and clears `holding`. The engine calls it by the coalescing deadline. */
     void (*flush)(struct weft_lane *lane);
     /* Whether every packet given so far will arrive even if this process never calls again. */
     bool (*is_settled)(struct weft_link *link);
@@ -139,18 +139,17 @@ struct weft_lane_operations {
      * stays in place until OFFER_TAKEN or `withdraw`. */
     bool (*offer)(struct weft_link *link, struct weft_transfer *transfer,
                   struct weft_remote_key *remote_key);
-    /* Ends an offer that the peer has not fetched, or has finished with. So a poll must list an
-     * OFFER_TAKEN before any packet that the peer sent after its get. */
+    /* Ends an offer for which no get is under way. So a poll must list an OFFER_TAKEN before any
+     * packet that the peer sent after its get. */
     void (*withdraw)(struct weft_link *link, struct weft_transfer *transfer);
     /* Fills the buffer, whose length is above zero and at most the length offered. False means: use
      * packets. The transfer stays in place until GET_DONE or GET_FAILED. */
     bool (*get)(struct weft_link *link, struct weft_transfer *transfer,
                 struct weft_remote_key remote_key);
 
-    /* Stores at most `capacity` events and returns how many. It reads each
-     * completion queue at most once. It takes at most `capacity` completions in all, and stops
-     * reading once it has any. Sets `*worked` if anything moved, even with no event to show, and
-     * otherwise leaves it alone. */
+    /* Stores at most `capacity` events and returns how many. It reads each completion queue at most
+     * once, takes at most `capacity` completions in all, and stops reading once it has any. It sets
+     * `*worked` if anything moved, even with no event to show. */
     int (*poll)(struct weft_lane *lane, struct weft_event *events, int capacity, bool *worked);
     /* Follows each poll that returned events, once they are handled; sends may come between. */
     void (*release)(struct weft_lane *lane);
@@ -169,8 +168,7 @@ struct weft_lane_operations {
 struct weft_lane {
     struct weft_lane_operations operations;
     enum weft_lane_kind kind;
-    bool holding; /* only on a network: a packet waits for `flush`, which the engine calls by the
-                     deadline */
+    bool holding; /* a packet waits for `flush`; only on a network */
     /* Data moves only while the lane is polled, and a poll costs a system call. The engine then
      * gives it the helper thread, and polls it less often while it is quiet. */
     bool is_network;

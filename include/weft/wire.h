@@ -3,17 +3,17 @@
  * A packet is a header and a payload, whose length the lane knows. Packets from one peer arrive in
  * the order sent.
  *
- *   Small message      sender --- EAGER (all bytes) ------------------------------> receiver
+ *   Eager, one packet  sender --- EAGER (all bytes) ------------------------------> receiver
  *
- *   With bytes unasked sender --- FIRST (weft_rts, first bytes) ----------------> receiver
- *                             --- MORE ... until `pushed` bytes have gone -------->
+ *   Eager, longer or   sender --- FIRST (a weft_rts, then the first bytes) -------> receiver
+ *   synchronous               --- MORE ... until `pushed` bytes have gone -------->
  *
- *   The envelope alone sender --- RTS (a weft_rts without `pushed`) ------------> receiver
+ *   Rendezvous         sender --- RTS (a weft_rts without `pushed`) --------------> receiver
  *
  *   If the message carries a handle, the receiver answers once it has matched, in one of two ways:
- *     through packets         <-- CTS (length it will take, maybe none) -------
+ *     through packets         <-- CTS (the length that it will take, maybe none) --
  *                             --- DATA ... from `pushed` up to that length ------->
- *     through the lane        <== the lane gets the rest by the remote key ========
+ *     through the lane        <== a get of the rest, by the remote key ============
  *                             <-- CTS (length 0), if the lane cannot tell the sender itself
  *   A get that fails starts again through packets. A message that nobody can receive any more is
  *   answered with length 0.

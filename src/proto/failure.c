@@ -95,5 +95,5 @@ WEFT_OUT_OF_LINE void weft_abandon_everything(struct weft_engine *engine)
             fail_posted_receives(engine, engine->contexts[id]);
         }
     }
-    engine->counters->posted_receives = 0;
+    engine->counters->posted_receives = engine->posted_receives = 0;
 }

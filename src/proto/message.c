@@ -64,7 +64,7 @@ struct weft_message *weft_message_create(struct weft_engine *engine, struct weft
     peer->held += (int64_t)cost;
     engine->held += cost != 0 ? size : 0;
     engine->counters->unexpected_bytes += size;
-    engine->counters->unexpected_messages++;
+    engine->counters->unexpected_messages = ++engine->unexpected_messages;
     return message;
 }
 
@@ -86,7 +86,7 @@ void weft_message_decline(struct weft_engine *engine, struct weft_message *messa
     }
 }
 
-static WEFT_OUT_OF_LINE void release_start(struct weft_engine *engine, struct weft_message *message)
+static WEFT_OUT_OF_LINE void release_rts(struct weft_engine *engine, struct weft_message *message)
 {
     struct weft_peer *peer = message->peer;
     struct weft_prefetch *prefetch = weft_stored_rts_of(message)->prefetch;
@@ -106,13 +106,13 @@ void weft_message_destroy(struct weft_engine *engine, struct weft_message *messa
     struct weft_peer *peer = message->peer;
     size_t size = size_of_class(message->size_class);
     if (WEFT_UNLIKELY(message->form == WEFT_MESSAGE_RTS)) {
-        release_start(engine, message);
+        release_rts(engine, message);
     }
     peer->held -= message->cost;
     peer->has_been_consumed = true;
     engine->held -= message->cost != 0 ? size : 0;
     engine->counters->unexpected_bytes -= size;
-    engine->counters->unexpected_messages--;
+    engine->counters->unexpected_messages = --engine->unexpected_messages;
     if (engine->spare_bytes + size <= SPARE_LIMIT) {
         engine->spare_bytes += size;
         message->next_spare = engine->spare_messages[message->size_class];

@@ -59,11 +59,11 @@ static struct weft_peer *starved_source_in(struct weft_engine *engine,
 static struct weft_peer *find_awaited(struct weft_engine *engine, bool is_blocked)
 {
     struct weft_peer *peer = starved_at(engine->starved_peers.next);
-    if (engine->counters->posted_receives == 0) {
+    if (engine->posted_receives == 0) {
         return is_blocked && peer->denied_credit != 0 ? peer : NULL;
     }
     peer = NULL;
-    int left = (int)weft_min(engine->counters->posted_receives, MOST_EXAMINED);
+    int left = (int)weft_min(engine->posted_receives, MOST_EXAMINED);
     for (uint32_t id = 0; id < engine->context_capacity && left != 0 && peer == NULL; id++) {
         if (engine->contexts[id] != NULL) {
             peer = starved_source_in(engine, engine->contexts[id], is_blocked, &left);
@@ -108,7 +108,7 @@ static bool grant_slowly(struct weft_engine *engine, uint64_t now, uint64_t rate
         return false;
     }
     uint64_t pause =
-        engine->counters->posted_receives == 0 ? SENDER_PAUSE : time_for(WEFT_FIRST_CREDIT, rate);
+        engine->posted_receives == 0 ? SENDER_PAUSE : time_for(WEFT_FIRST_CREDIT, rate);
     struct weft_peer *peer = find_unconsumed(engine, now, pause);
     if (peer != NULL) {
         engine->last_overdraft = now;

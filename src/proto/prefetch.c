@@ -104,7 +104,7 @@ static size_t start_prefetch(struct weft_engine *engine, struct weft_message *me
     return prefetch->size;
 }
 
-/* A long message is fetched faster by its own receive, so it is left alone while the program is
+/* A long message is moved faster by its own receive, so it is left alone while the program is
  * busy receiving. A short one would cost that receive a round trip. */
 static struct weft_message *next_within_budget(const struct weft_engine *engine, bool is_looking)
 {

@@ -17,7 +17,7 @@ struct weft_receive *weft_receive_take_posted(struct weft_engine *engine,
     match->source = source;
     match->tag = tag;
     receive->posted_in = NULL;
-    engine->counters->posted_receives--;
+    engine->counters->posted_receives = --engine->posted_receives;
     return receive;
 }
 
@@ -28,8 +28,8 @@ void weft_receive_set_length(struct weft_receive *receive, size_t message_length
     receive->operation.outcome = truncated ? WEFT_TRUNCATED : WEFT_SUCCEEDED;
 }
 
-static WEFT_OUT_OF_LINE void fill_awkward(struct weft_receive *receive, const void *bytes,
-                                          size_t length)
+static WEFT_OUT_OF_LINE void fill_truncated_or_scattered(struct weft_receive *receive,
+                                                         const void *bytes, size_t length)
 {
     weft_receive_set_length(receive, length);
     weft_buffer_write(&receive->buffer, 0, bytes, length);
@@ -38,7 +38,7 @@ static WEFT_OUT_OF_LINE void fill_awkward(struct weft_receive *receive, const vo
 static void fill_whole(struct weft_receive *receive, const void *bytes, size_t length)
 {
     if (WEFT_UNLIKELY(length > receive->buffer.length || receive->buffer.stream != NULL)) {
-        fill_awkward(receive, bytes, length);
+        fill_truncated_or_scattered(receive, bytes, length);
         return;
     }
     weft_receive_set_length(receive, length);
@@ -76,13 +76,14 @@ static void complete_if_full(struct weft_engine *engine, struct weft_receive *re
     }
 }
 
-static void accept_packets(struct weft_engine *engine, struct weft_receive *receive)
+static void send_cts_for_packets(struct weft_engine *engine, struct weft_receive *receive)
 {
     receive->expected = weft_max(receive->expected, receive->length);
     weft_reply_cts(engine, receive->peer, receive->send_handle,
                    (struct weft_cts){receive->length, receive->handle});
 }
 
+/* Answers a matched RTS: with a get if both buffers are contiguous, or else with a CTS. */
 static void answer(struct weft_engine *engine, struct weft_receive *receive,
                    const struct weft_rts *rts)
 {
@@ -104,7 +105,7 @@ static void answer(struct weft_engine *engine, struct weft_receive *receive,
         }
     }
     if (!receive->getting) {
-        accept_packets(engine, receive);
+        send_cts_for_packets(engine, receive);
     }
 }
 
@@ -187,14 +188,14 @@ void weft_receive_eager(struct weft_engine *engine, struct weft_peer *peer,
     weft_complete(engine, &receive->operation);
 }
 
-static size_t length_of_start(const struct weft_event *event)
+static size_t length_of_rts(const struct weft_event *event)
 {
     return event->header.kind == WEFT_PACKET_FIRST ? sizeof(struct weft_rts) : WEFT_RTS_LENGTH;
 }
 
-static bool read_start(const struct weft_event *event, struct weft_rts *rts)
+static bool read_rts(const struct weft_event *event, struct weft_rts *rts)
 {
-    size_t length = length_of_start(event);
+    size_t length = length_of_rts(event);
     if (event->length < length) {
         return false;
     }
@@ -219,8 +220,8 @@ static void await_receive(struct weft_engine *engine, struct weft_message *messa
     }
 }
 
-static void keep_start(struct weft_engine *engine, struct weft_context *context,
-                       const struct weft_event *event, const struct weft_rts *rts)
+static void keep_rts(struct weft_engine *engine, struct weft_context *context,
+                     const struct weft_event *event, const struct weft_rts *rts)
 {
     struct weft_peer *peer = event->link->peer;
     bool is_envelope = event->header.kind != WEFT_PACKET_FIRST;
@@ -234,7 +235,7 @@ static void keep_start(struct weft_engine *engine, struct weft_context *context,
     *stored = (struct weft_stored_rts){.rts = *rts};
     weft_list_init(&stored->deferred_entry);
     message->stored = sizeof(*stored);
-    size_t skipped = length_of_start(event);
+    size_t skipped = length_of_rts(event);
     append_to_message(message, (const char *)event->payload + skipped, event->length - skipped);
     weft_message_queue(context, message, event->header.source, event->header.tag);
     peer->incoming_message = peer->incoming_left != 0 ? message : NULL;
@@ -242,7 +243,7 @@ static void keep_start(struct weft_engine *engine, struct weft_context *context,
     await_receive(engine, message, event->header.kind == WEFT_PACKET_DEFERRED);
 }
 
-static void charge_start(struct weft_engine *engine, const struct weft_event *event, size_t pushed)
+static void charge_rts(struct weft_engine *engine, const struct weft_event *event, size_t pushed)
 {
     struct weft_peer *peer = event->link->peer;
     if (event->header.kind == WEFT_PACKET_FIRST) {
@@ -257,7 +258,7 @@ void weft_receive_rts(struct weft_engine *engine, const struct weft_event *event
 {
     struct weft_peer *peer = event->link->peer;
     struct weft_rts rts;
-    if (!may_be_kept(peer, event->header) || !read_start(event, &rts)) {
+    if (!may_be_kept(peer, event->header) || !read_rts(event, &rts)) {
         weft_fail_for_packet(engine, peer);
         return;
     }
@@ -269,18 +270,18 @@ void weft_receive_rts(struct weft_engine *engine, const struct weft_event *event
     if (event->header.kind == WEFT_PACKET_DEFERRED) {
         weft_credit_review(engine, peer);
     }
-    size_t skipped = length_of_start(event);
+    size_t skipped = length_of_rts(event);
     peer->incoming_left = rts.pushed - (event->length - skipped);
     struct weft_receive *receive =
         weft_receive_take_posted(engine, context, event->header.source, event->header.tag);
     if (receive == NULL) {
-        keep_start(engine, context, event, &rts);
+        keep_rts(engine, context, event, &rts);
     } else {
         begin(engine, receive, peer, &rts, (const char *)event->payload + skipped,
               event->length - skipped);
         complete_if_full(engine, receive);
     }
-    charge_start(engine, event, rts.pushed);
+    charge_rts(engine, event, rts.pushed);
 }
 
 /* Only a message that was to come whole, and unanswered, can be cut. */
@@ -303,7 +304,7 @@ void weft_receive_cut(struct weft_engine *engine, const struct weft_event *event
     struct weft_receive *receive = peer->incoming_receive;
     struct weft_message *message = peer->incoming_message;
     struct weft_rts rts;
-    if (!read_start(event, &rts) || !may_be_cut(peer, rts.length)) {
+    if (!read_rts(event, &rts) || !may_be_cut(peer, rts.length)) {
         weft_fail_for_packet(engine, peer);
         return;
     }
@@ -362,7 +363,7 @@ void weft_receive_get_ended(struct weft_engine *engine, uint64_t handle, bool su
     struct weft_receive *receive = weft_handles_find(&engine->receive_handles, handle);
     receive->getting = false;
     if (!succeeded) {
-        accept_packets(engine, receive);
+        send_cts_for_packets(engine, receive);
     } else if (!receive->peer->link->lane->reports_offer_taken) {
         weft_reply_cts(engine, receive->peer, receive->send_handle, (struct weft_cts){0});
     }
@@ -405,7 +406,7 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_engine_receive_claimed(struct weft_engine *
 
 bool weft_engine_can_post(const struct weft_engine *engine)
 {
-    return engine->counters->unexpected_messages == 0 && !engine->failed;
+    return engine->unexpected_messages == 0 && !engine->failed;
 }
 
 void weft_engine_post(struct weft_engine *engine, struct weft_context *context,
@@ -413,7 +414,7 @@ void weft_engine_post(struct weft_engine *engine, struct weft_context *context,
 {
     receive->length = 0;
     receive->posted_in = context;
-    engine->counters->posted_receives++;
+    engine->counters->posted_receives = ++engine->posted_receives;
     weft_match_add_receive(&context->matcher, &receive->match);
 }
 
@@ -441,7 +442,7 @@ bool weft_engine_cancel(struct weft_engine *engine, struct weft_receive *receive
         return false;
     }
     weft_match_remove_receive(&receive->posted_in->matcher, &receive->match);
-    engine->counters->posted_receives--;
+    engine->counters->posted_receives = --engine->posted_receives;
     receive->posted_in = NULL;
     receive->operation.outcome = WEFT_CANCELLED;
     return true;

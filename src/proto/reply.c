@@ -3,7 +3,7 @@
 
 #include "proto/state.h"
 
-/* An CTS that found no room. It may outlive its receive. */
+/* A CTS that found no room. It may outlive its receive. */
 struct reply {
     struct weft_list entry;
     uint64_t send_handle;

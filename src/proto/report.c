@@ -77,10 +77,10 @@ static void list_sends(struct section *section, struct weft_list *sends, const c
 {
     WEFT_LIST_FOR_EACH (entry, sends) {
         const struct weft_send *send = WEFT_CONTAINER(entry, struct weft_send, operation.link);
-        bool is_only_lent =
+        bool awaits_zero_copy =
             send->state == WEFT_SEND_WAITING && send->handle == 0 && send->zero_copies != 0;
         add_line(section, "send %s: to %s, %s, communicator %u, %zu bytes",
-                 is_only_lent ? "under way" : reason, send->peer->label,
+                 awaits_zero_copy ? "under way" : reason, send->peer->label,
                  tag_text(send->envelope.tag).text, send->envelope.context, send->buffer.length);
     }
 }

@@ -1,5 +1,6 @@
 /* The sender's side of weft/wire.h. A send moves through the states of enum weft_send_state, and
- * its state says which list holds it. */
+ * its state says which list holds it. To push is to send bytes that the receiver has not asked for,
+ * and to serve is to send those that its CTS asked for. */
 #include "proto/state.h"
 
 /* A peer that drains as fast as we fill would otherwise keep one call going for a whole message. */
@@ -161,7 +162,7 @@ static bool lacks_rts_credit(const struct weft_send *send)
            send->peer->rts_credit == 0;
 }
 
-/* Or a packet of the same form. */
+/* Sends RTS, DEFERRED or CUT, which share one payload. */
 static bool push_rts(struct weft_engine *engine, struct weft_send *send)
 {
     struct weft_peer *peer = send->peer;
@@ -274,7 +275,8 @@ WEFT_FLAT bool weft_send_pump(struct weft_engine *engine, struct weft_peer *peer
                               enum weft_caller caller)
 {
     bool worked = weft_reply_pump(engine, peer);
-    /* A sender that calls now and then always finds room, but moves only one queue's worth. */
+    /* A program that polls now and then finds room every time, so its backlog never looks stalled
+     * below, though it moves only one queue's worth a call. Judge it before sending. */
     if (peer->stalled_since != 0 && !weft_is_blocked(caller)) {
         worked |= defer_if_overdue(engine, peer);
     }
@@ -329,8 +331,7 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
     engine->backlog += !send->blocking;
     bool is_first = weft_list_is_empty(&peer->backlog);
     weft_list_append(&peer->backlog, &send->operation.link);
-    /* Otherwise earlier sends are blocked, and asking the lane again would only slow their reader.
-     */
+    /* If earlier sends are blocked, trying the lane again now would only slow its reader. */
     if (is_first) {
         weft_send_pump(engine, peer, WEFT_CALLER_PASSING);
     }

@@ -105,6 +105,8 @@ struct weft_engine {
     struct weft_counters *counters;
     struct weft_context **contexts;
     uint32_t context_capacity;
+    uint64_t posted_receives; /* in all contexts */
+    uint64_t unexpected_messages;
 
     struct weft_list completed;
     bool self_has_completed; /* the self lane has added to `completed` since it was last empty */
@@ -158,10 +160,9 @@ static inline void weft_mark_busy(struct weft_engine *engine, struct weft_peer *
 /* Whether any peer waits for us to take more, which nothing that arrives would remind us of. */
 static inline bool weft_has_waiting_senders(const struct weft_engine *engine)
 {
-    return engine->counters->unexpected_messages != 0 &&
-           (!weft_list_is_empty(&engine->withheld_peers) ||
-            !weft_list_is_empty(&engine->starved_peers) ||
-            !weft_list_is_empty(&engine->long_deferred));
+    return engine->unexpected_messages != 0 && (!weft_list_is_empty(&engine->withheld_peers) ||
+                                                !weft_list_is_empty(&engine->starved_peers) ||
+                                                !weft_list_is_empty(&engine->long_deferred));
 }
 
 /* engine.c */

@@ -259,10 +259,10 @@ static void end_transfer(struct fuzz_input *input)
     if (transfer == NULL || (errand->is_offer && !job.lane.reports_offer_taken)) {
         return;
     }
-    enum weft_event_kind fetched = choice < 128 ? WEFT_EVENT_GET_DONE : WEFT_EVENT_GET_FAILED;
+    enum weft_event_kind ending = choice < 128 ? WEFT_EVENT_GET_DONE : WEFT_EVENT_GET_FAILED;
     fuzz_touch(transfer->base, transfer->length);
     errand->transfer = NULL;
-    handle(&(struct weft_event){.kind = errand->is_offer ? WEFT_EVENT_OFFER_TAKEN : fetched,
+    handle(&(struct weft_event){.kind = errand->is_offer ? WEFT_EVENT_OFFER_TAKEN : ending,
                                 .link = errand->link,
                                 .cookie = transfer->cookie});
 }

@@ -74,7 +74,7 @@ static void release(struct weft_lane *base)
     struct sim_lane *lane = lane_of(base);
     SIM_REQUIRE(lane->awaits_release, "a release with no events before it");
     lane->awaits_release = false;
-    free_all(&lane->lent);
+    free_all(&lane->in_use);
 }
 
 static bool has_event(const struct sim_lane *lane)
@@ -120,7 +120,7 @@ static void destroy(struct weft_lane *base)
         free(WEFT_CONTAINER(entry, struct sim_link, every));
     }
     free_all(&lane->errands);
-    free_all(&lane->lent);
+    free_all(&lane->in_use);
     free(lane->reserved);
     lane->rank->lanes[base->kind] = NULL;
     free(lane);
@@ -135,7 +135,7 @@ struct weft_lane *sim_lane_open(struct sim_rank *rank, enum weft_lane_kind kind)
     lane->host = sim_host(rank->number);
     weft_list_init(&lane->every_link);
     weft_list_init(&lane->errands);
-    weft_list_init(&lane->lent);
+    weft_list_init(&lane->in_use);
     lane->lane = (struct weft_lane){.operations = {.connect = connect_peer,
                                                    .has_left = has_left,
                                                    .poll = poll_lane,

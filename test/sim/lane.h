@@ -20,7 +20,7 @@ struct sim_lane {
     struct sim_link *links[SIM_MOST_RANKS]; /* other peers are idle, and only in `every_link` */
     struct weft_list every_link;
     struct weft_list errands;
-    struct weft_list lent; /* packets that the engine may read until `release` */
+    struct weft_list in_use; /* packets that the engine may read until `release` */
     bool awaits_release;
     bool refused; /* since the last poll */
     struct packet *reserved;

@@ -17,7 +17,7 @@ struct forgery {
     int sender;
     struct weft_header header;
     size_t length;
-    struct weft_rts start; /* its first field is also an CTS's length */
+    struct weft_rts start; /* its first field is also a CTS's length */
     bool follows_open_start;
 };
 

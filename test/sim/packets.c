@@ -216,7 +216,7 @@ bool sim_packets_report(struct sim_lane *lane, int peer, struct weft_event *even
         return false;
     }
     weft_list_remove(&packet->link);
-    weft_list_append(&lane->lent, &packet->link);
+    weft_list_append(&lane->in_use, &packet->link);
     channels[peer][lane->rank->number].delivered++;
     struct weft_link *link = link_to(lane, peer);
     if (link == NULL) {

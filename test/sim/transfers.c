@@ -87,7 +87,7 @@ static bool get(struct weft_link *link, struct weft_transfer *transfer,
         SIM_REQUIRE(transfer->length > 0 && transfer->length <= offered->transfer->length,
                     "a get of %zu bytes from an offer of %zu", transfer->length,
                     offered->transfer->length);
-        SIM_REQUIRE(!offered->get_is_open && offered->due == 0, "an offer was fetched twice");
+        SIM_REQUIRE(!offered->get_is_open && offered->due == 0, "two gets were made of one offer");
         offered->get_is_open = true;
     }
     return true;
