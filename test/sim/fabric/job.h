@@ -34,7 +34,6 @@ struct personality {
     const char *name;
     bool is_tcp;       /* otherwise it reorders messages and completions */
     bool keeps_tagged; /* a tagged message with no receive does not hold up those behind it */
-    size_t inject_size;
     size_t longest_message;
     size_t queue_size; /* of sends, and of receives */
 };

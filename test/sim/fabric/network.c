@@ -79,13 +79,8 @@ static void complete(struct endpoint *endpoint, struct request *request)
     weft_list_append(jumps ? endpoint->completions.next : &endpoint->completions, &request->entry);
 }
 
-/* An inject has no completion, even if it fails. */
 static void end_send(struct endpoint *endpoint, struct parcel *parcel, int error)
 {
-    if (parcel->send.context == NULL) {
-        endpoint->open_sends--;
-        return;
-    }
     job.failed_sends += error != 0;
     parcel->send.error = error;
     complete(endpoint, keep(parcel->send));
@@ -118,9 +113,7 @@ static void write_queued(struct endpoint *endpoint, int rank)
     while (can_write(channel)) {
         struct parcel *parcel = parcel_at(channel->queued.next);
         size_t length = parcel->send.length;
-        if (parcel->send.context != NULL) {
-            copy_in(parcel);
-        }
+        copy_in(parcel);
         endpoint->wire_free_at =
             weft_max(endpoint->wire_free_at, job.now) + length * 8000 / job.plan.megabits[rail];
         parcel->arrives_at = network_arrival(&endpoints[rank][rail]);
@@ -222,9 +215,6 @@ ssize_t network_send(struct endpoint *endpoint, int rank, struct request request
     struct parcel *parcel = malloc(sizeof(*parcel) + request.length);
     parcel->send = request;
     parcel->send.is_send = true;
-    if (request.context == NULL) {
-        copy_in(parcel);
-    }
     endpoint->open_sends++;
     weft_list_append(&channel->queued, &parcel->entry);
     write_queued(endpoint, rank);

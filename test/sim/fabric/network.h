@@ -12,7 +12,7 @@
 /* A send or a receive, from its posting until its completion is read. */
 struct request {
     struct weft_list entry;
-    void *context; /* NULL in an inject */
+    void *context;
     struct iovec parts[2];
     size_t length;
     bool is_send;

@@ -8,9 +8,9 @@
     ((const uint64_t[]){__VA_ARGS__}[below(sizeof((const uint64_t[]){__VA_ARGS__}) / 8)])
 
 static const struct personality personalities[] = {
-    {"net", true, false, 128, SIZE_MAX, 1024},
-    {"tcp", true, true, 128, SIZE_MAX, 1024},
-    {"verbs;ofi_rxm", false, true, 64, 64 * WEFT_KIB, 24},
+    {"net", true, false, SIZE_MAX, 1024},
+    {"tcp", true, true, SIZE_MAX, 1024},
+    {"verbs;ofi_rxm", false, true, 64 * WEFT_KIB, 24},
 };
 
 static void plan_network(struct plan *plan)

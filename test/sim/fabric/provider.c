@@ -91,12 +91,6 @@ static ssize_t send_parts(struct fid_ep *handle, const struct iovec *parts, void
     return network_send(owner_of(&handle->fid), (int)rank, request);
 }
 
-static ssize_t inject(struct fid_ep *handle, const void *bytes, size_t length, fi_addr_t rank)
-{
-    REQUIRE(length <= job.plan.provider.inject_size, "an inject is too long");
-    return send_plain(handle, bytes, length, NULL, rank, NULL);
-}
-
 static ssize_t send_tagged(struct fid_ep *handle, const void *bytes, size_t length,
                            void *descriptor, fi_addr_t rank, uint64_t tag, void *context)
 {
@@ -200,7 +194,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
 {
     static struct fi_ops_cm names = {.getname = get_name};
     static struct fi_ops_msg plain = {
-        .recv = receive_plain, .send = send_plain, .sendv = send_parts, .inject = inject};
+        .recv = receive_plain, .send = send_plain, .sendv = send_parts};
     static struct fi_ops_tagged tagged = {.recv = receive_tagged, .send = send_tagged};
     struct endpoint *owner = owner_of(&domain->fid);
     owner->handle =
@@ -301,8 +295,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
         offer->info.nic = &offer->nic;
         offer->nic.link_attr = &offer->link;
         offer->link.speed = UINT64_C(10000000000); /* whatever the rail really carries */
-        offer->transmit = (struct fi_tx_attr){.inject_size = provider->inject_size,
-                                              .size = provider->queue_size,
+        offer->transmit = (struct fi_tx_attr){.size = provider->queue_size,
                                               .iov_limit = provider->is_tcp ? 4 : 1};
         offer->receive.size = provider->queue_size;
         offer->endpoint.max_msg_size = provider->longest_message;
