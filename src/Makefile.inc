@@ -106,6 +106,7 @@ ofi_sources = \
     src/lane/ofi/drain.c \
     src/lane/ofi/drain.h \
     src/lane/ofi/lane.c \
+    src/lane/ofi/lane.h \
     src/lane/ofi/link/coalescer.c \
     src/lane/ofi/link/coalescer.h \
     src/lane/ofi/link/completion.c \

@@ -1,4 +1,6 @@
-/* Opens and closes the ofi lane. poll.h gives the order of its parts. */
+/* Opens and closes the ofi lane. lane.h gives the order of its parts. */
+#include "lane/ofi/lane.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,10 @@
-/* One bounded step of the lane, and going to sleep between steps. */
+/* A poll reads completions, reports events, reviews the links that wait, and posts what it can. */
 #include "lane/ofi/poll.h"
 
 #include "lane/ofi/bulk/measure.h"
 #include "lane/ofi/bulk/transfer.h"
 #include "lane/ofi/drain.h"
+#include "lane/ofi/lane.h"
 #include "lane/ofi/link/completion.h"
 #include "lane/ofi/link/monitor.h"
 #include "lane/ofi/link/post.h"

@@ -48,7 +48,8 @@ check nor_without_a_helper --hosts 2 --links none,none peers_compute 0
 check slow_is_not_lost --hosts 2 network_job host0,host1:2 helper_thread=0 progress_event_count=1 \
     receiver_lags_behind
 
-# No fence holds the sender, as between two jobs, and a few knocks would fill the listen queue.
+# No fence holds the sender, as between two jobs, and a few liveness checks would fill the
+# listen queue.
 late_receiver() {
     on host1 sysctl --quiet --write net.core.somaxconn=16
     OMPI_MCA_async_mpi_finalize=1 network_job host0,host1 helper_thread=0 \

@@ -9,7 +9,7 @@ check core_cases --hosts 2 --links none,none,none run_cases two_hosts "${CORE_CA
 below_the_threshold() {
     SIZE=$(((1 << 20) - 1)) COUNT=16 pair_job multi_rail_threshold=1m stream
     local least=$(($(sent_on rail0) < $(sent_on rail1) ? $(sent_on rail0) : $(sent_on rail1)))
-    expect_between 'KiB on the other rail, which carries only probes' "$least" 0 2500
+    expect_between 'KiB on the other rail, which carries only samples' "$least" 0 2500
 }
 check below_the_threshold --hosts 2 --links 1gbit,1gbit below_the_threshold
 

@@ -54,8 +54,7 @@ static const char *find_objection(const struct weft_ofi_nic *nic,
         return "in mtl_weft_provider_exclude";
     }
     if (nic->profile->traits->is_within_host) {
-        /* Falling back to it when the user has listed interfaces would hide a mistake in the list.
-         */
+        /* If the user has listed interfaces, falling back to this would hide a mistake there. */
         bool has_list =
             settings->interface_include[0] != '\0' || settings->interface_exclude[0] != '\0';
         return has_list && settings->provider_include[0] == '\0' ? "it uses no interface" : NULL;

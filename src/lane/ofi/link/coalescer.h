@@ -2,8 +2,7 @@
  *
  * A system call costs as much as a hundred small packets, but holding a packet delays it. So the
  * first packet to a quiet link leaves at once, and those that follow it are held. Time is counted
- * in epochs: each poll and each flush starts a new one. A run is a link's packets within one epoch.
- */
+ * in epochs: each poll and each flush starts a new one. A link's packets in one epoch are a run. */
 #ifndef WEFT_OFI_COALESCER_H
 #define WEFT_OFI_COALESCER_H
 

@@ -1,4 +1,6 @@
-/* A link: all that joins this process to one peer. */
+/* A link: all that joins this process to one peer. The parts that it holds do no I/O. The files
+ * that do are report.c, completion.c, post.c, send.c and monitor.c, each calling only those before
+ * it. */
 #ifndef WEFT_OFI_LINK_H
 #define WEFT_OFI_LINK_H
 

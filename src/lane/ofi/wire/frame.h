@@ -17,8 +17,7 @@
  *                shows whether everything sent has arrived. No other frame leaves before a path has
  *                answered, and until then PING carries the sender's label and address.
  *
- *   Ending       SHUTDOWN is a link's last record. The peer answers with its own SHUTDOWN, or with
- * a SHUTDOWN_ACK frame.
+ *   Ending       SHUTDOWN is a link's last record. The peer's own answers it, or SHUTDOWN_ACK.
  */
 #ifndef WEFT_OFI_FRAME_H
 #define WEFT_OFI_FRAME_H
