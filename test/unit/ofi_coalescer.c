@@ -39,6 +39,15 @@ START_TEST(the_first_packet_is_held_only_after_two_long_runs)
 }
 END_TEST
 
+START_TEST(a_run_that_held_one_packet_is_sent_at_once_until_a_long_one)
+{
+    ck_assert_str_eq(run(2, WEFT_SEND_BY_FLUSH, 0), "sh");
+    ck_assert_str_eq(run(2, WEFT_SEND_BY_FLUSH, 0), "ss");
+    ck_assert_str_eq(run(8, WEFT_SEND_BY_FLUSH, 0), "sshhhhhh");
+    ck_assert_str_eq(run(3, WEFT_SEND_BY_FLUSH, 0), "shh");
+}
+END_TEST
+
 START_TEST(blocking_sends_are_held_from_the_third_that_comes_quickly)
 {
     ck_assert_str_eq(run(5, WEFT_SEND_BLOCKING, WEFT_MICROSECOND), "sshhh");
@@ -62,5 +71,6 @@ START_TEST(a_lone_message_is_not_cut_but_the_next_in_its_epoch_is)
 END_TEST
 
 UNIT_SUITE("ofi_coalescer", the_first_packet_is_held_only_after_two_long_runs,
+           a_run_that_held_one_packet_is_sent_at_once_until_a_long_one,
            blocking_sends_are_held_from_the_third_that_comes_quickly,
            an_urgent_packet_is_never_held, a_lone_message_is_not_cut_but_the_next_in_its_epoch_is)

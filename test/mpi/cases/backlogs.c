@@ -20,14 +20,19 @@ enum {
 };
 
 /* Between hosts ob1 takes in the first 64 KiB of every message, so it has no such bound. */
-static void check_gain(long before_kib)
+static void check_gain_beyond(long before_kib, size_t overdraft)
 {
     const char *name = "OMPI_MCA_mtl_weft_unexpected_budget";
     size_t budget = getenv(name) != NULL ? read_variable(name) : DEFAULT_BUDGET;
     long gain_kib = peak_resident_kib() - before_kib;
     printf("rank %d gained %ld KiB\n", job.rank, gain_kib);
     if (job.uses_weft && gain_kib > 0)
-        CHECK_RANGE(gain_kib, 0, (budget + BEYOND_BUDGET) / KIB);
+        CHECK_RANGE(gain_kib, 0, (budget + BEYOND_BUDGET + overdraft) / KIB);
+}
+
+static void check_gain(long before_kib)
+{
+    check_gain_beyond(before_kib, 0);
 }
 
 /* Nothing in these collectives makes a rank that only sends wait for the others. */
@@ -107,7 +112,13 @@ static void pass_open_sends(void (*pass)(void))
             CHECK(memcmp(incoming, data + i, size) == 0);
         }
     }
-    check_gain(before);
+    /* The sends that ob1 would buffer may all come by overdraft, if `pass` takes long enough. */
+    size_t overdraft = 0;
+    for (int i = 0; i < COUNT; i++) {
+        size_t size = sizes[i % COUNT_OF(sizes)];
+        overdraft += size <= 64 * KIB ? size : 0;
+    }
+    check_gain_beyond(before, overdraft);
     free(sends);
     free(incoming);
     free(data);

@@ -28,6 +28,8 @@ static void spawn_and_disconnect(int count)
                    MPI_ERRCODES_IGNORE);
     MPI_Info_free(&placement);
     use_and_disconnect(&children, false);
+    /* Open MPI 4.1's launcher can lose a child that starts just as another ends, under ob1 too. */
+    sleep_seconds(0.3);
 }
 
 TEST_CASE(spawn_two_children, 1, ANY_MPI)

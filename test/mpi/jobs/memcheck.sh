@@ -3,12 +3,14 @@
 
 # Open MPI and its libraries have reports of their own, mostly from start-up. Ours are those that
 # arise beneath a case or beneath Weft. Where the memory came from, further down, does not count.
-# Padding that goes into a socket is truly undefined, and is reported under ob1 too.
+# Padding that goes into a socket is truly undefined, and is reported under ob1 too. The tcp
+# provider of libfabric 2.1 branches on a field of its own that it has not set, as it takes a connection.
 our_reports() {
     awk -v weft="$SOURCE/(build/(.*/)?[.][.]/)?(src|include)/|mca_mtl_weft" '
         /^==[0-9]+== $/ {
             is_padding = report ~ /Syscall param [^\n]*(send|write)[^\n]* uninitialised.*send_padded/
-            if (is_ours && !is_padding) print report
+            is_libfabric = report ~ /Conditional jump[^\n]*\n[^\n]* at [^\n]*libfabric[.]so/
+            if (is_ours && !is_padding && !is_libfabric) print report
             report = ""; is_ours = is_origin = 0; next
         }
         /^==[0-9]+==  [^ ]/ { is_origin = 1 }

@@ -12,6 +12,9 @@
 struct weft_ofi_coalescer {
     uint64_t epoch;      /* of the last packet */
     uint64_t run_length; /* non-blocking packets in that epoch */
+    uint64_t packets;    /* of any kind in that epoch */
+    uint64_t held;       /* of those */
+    uint64_t short_run;  /* so many packets of a run are never held */
     uint64_t long_runs;  /* in a row, before that one */
     uint64_t blocking_sent_at;
     int blocking_burst; /* blocking packets in a row that each came right after another */
