@@ -2,8 +2,8 @@
  * and the helper thread.
  *
  * Engine calls go between weft_driver_enter and weft_driver_leave. A program with one thread and no
- * network takes the lock, and has a helper, only while the engine has a backlog. Callbacks run only
- * on the program's threads, outside the lock, and may call the driver again. */
+ * network takes the lock, and has a helper, only while the engine has unfinished sends. Callbacks
+ * run only on the program's threads, outside the lock, and may call the driver again. */
 #ifndef WEFT_DRIVER_H
 #define WEFT_DRIVER_H
 
@@ -28,7 +28,8 @@ struct weft_helper {
     bool is_allowed;
     bool running;
     bool serves_network;
-    bool is_on_duty;  /* it may use the engine: always with a network, otherwise during a backlog */
+    bool is_on_duty;  /* it may use the engine: always with a network, otherwise while sends are
+                         unfinished */
     bool is_relieved; /* by the only thread of a job on one host, while that is blocked in Weft */
     bool is_ticking;  /* it will look at the engine soon without being told */
     atomic_bool deadline_armed;
@@ -120,7 +121,7 @@ static inline void weft_driver_leave(struct weft_driver *driver)
 {
     if (driver->locking) {
         weft_driver_unlock(driver, true);
-    } else if (WEFT_UNLIKELY(weft_engine_has_backlog(driver->engine))) {
+    } else if (WEFT_UNLIKELY(weft_engine_has_unfinished_sends(driver->engine))) {
         weft_driver_call_helper(driver);
     }
 }

@@ -56,11 +56,11 @@ struct weft_send {
     bool blocking;
     /* The rest is the engine's. */
     enum weft_send_state state;
-    enum weft_packet_kind opening; /* 0 until its turn; then FIRST, RTS, DEFERRED or CUT */
+    enum weft_packet_kind first_packet; /* 0 until its turn; then FIRST, RTS, DEFERRED or CUT */
     struct weft_peer *peer;
     size_t sent;
-    size_t pushed;
-    size_t accepted;
+    size_t pushed;   /* bytes that go unasked: all of an eager message, and none behind an RTS */
+    size_t accepted; /* the length that the CTS asked for */
     int zero_copies; /* packets that the lane is still reading from the buffer */
     uint64_t handle; /* 0 when no answer is due */
     uint64_t receive_handle;
@@ -174,7 +174,7 @@ bool weft_engine_receive_claimed(struct weft_engine *engine, struct weft_message
 
 /* Whether a peer may be waiting for this engine although none of its threads is blocked: a
  * nonblocking send is open, or an answer has found no room. */
-bool weft_engine_has_backlog(const struct weft_engine *engine);
+bool weft_engine_has_unfinished_sends(const struct weft_engine *engine);
 
 /* A caller that polls may not be back for a while, so it goes on for this long while things move.
  */
@@ -184,8 +184,8 @@ bool weft_engine_has_backlog(const struct weft_engine *engine);
  */
 bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller);
 struct weft_operation *weft_engine_next_completed(struct weft_engine *engine);
-/* Lists among those an operation that ended as it began. */
-void weft_engine_defer(struct weft_engine *engine, struct weft_operation *operation);
+/* Queues an operation that has already ended, so that a later progress call runs its callback. */
+void weft_engine_complete_later(struct weft_engine *engine, struct weft_operation *operation);
 bool weft_engine_has_completed(const struct weft_engine *engine);
 /* Whether some of those may be the other halves of messages to self. */
 bool weft_engine_self_has_completed(const struct weft_engine *engine);

@@ -102,7 +102,7 @@ WEFT_OUT_OF_LINE void weft_driver_unlock(struct weft_driver *driver, bool change
     }
 }
 
-/* The lock is in use from here until a call finds that the backlog has gone. */
+/* The lock is in use from here until a call finds no unfinished send. */
 WEFT_OUT_OF_LINE void weft_driver_call_helper(struct weft_driver *driver)
 {
     if (driver->helper.is_allowed && !driver->helper.is_relieved) {
@@ -187,7 +187,7 @@ static WEFT_FLAT WEFT_OUT_OF_LINE bool progress_with_lock(struct weft_driver *dr
     return weft_driver_unlock_and_complete(driver, weft_engine_progress(driver->engine, caller));
 }
 
-static bool complete_alone(struct weft_driver *driver)
+static bool complete_without_lock(struct weft_driver *driver)
 {
     struct weft_engine *engine = driver->engine;
     bool worked = !driver->locking && weft_engine_has_completed(engine);
@@ -200,11 +200,11 @@ static bool complete_alone(struct weft_driver *driver)
     return worked;
 }
 
-static bool progress_alone(struct weft_driver *driver, enum weft_caller caller)
+static bool progress_without_lock(struct weft_driver *driver, enum weft_caller caller)
 {
     bool worked = weft_engine_progress(driver->engine, caller);
     weft_driver_leave(driver);
-    return complete_alone(driver) || worked;
+    return complete_without_lock(driver) || worked;
 }
 
 WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
@@ -214,8 +214,8 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
         atomic_load_explicit(&driver->is_polling_others, memory_order_relaxed)) {
         caller = WEFT_CALLER_BLOCKED;
     }
-    bool worked =
-        driver->locking ? progress_with_lock(driver, caller) : progress_alone(driver, caller);
+    bool worked = driver->locking ? progress_with_lock(driver, caller)
+                                  : progress_without_lock(driver, caller);
     if (worked) {
         weft_hint_bump(&driver->activity);
     }
@@ -225,7 +225,8 @@ WEFT_FLAT WEFT_OUT_OF_LINE bool weft_driver_progress(struct weft_driver *driver,
 WEFT_OUT_OF_LINE void weft_driver_complete(struct weft_driver *driver)
 {
     weft_driver_enter(driver);
-    if (driver->locking ? weft_driver_unlock_and_complete(driver, false) : complete_alone(driver)) {
+    if (driver->locking ? weft_driver_unlock_and_complete(driver, false)
+                        : complete_without_lock(driver)) {
         weft_hint_bump(&driver->activity);
     }
 }

@@ -1,5 +1,5 @@
-/* The helper thread keeps the network, and any backlog, moving while the program computes or is
- * blocked outside Weft. In a job on one host it is started by the first backlog.
+/* The helper thread keeps the network, and unfinished sends, moving while the program computes or
+ * is blocked outside Weft. In a job on one host it is started by the first of those.
  *
  * While the program makes progress calls the helper only ticks, to see that it still does. When
  * they stop, it takes over and sleeps on the network. While a thread is in a long wait it sleeps
@@ -77,7 +77,7 @@ static void take_over(struct weft_driver *driver, struct pace *pace, struct weft
         return;
     }
     sleep->timeout =
-        weft_engine_has_backlog(driver->engine) ? LONGEST_SLEEP_WITH_BACKLOG : UINT64_MAX;
+        weft_engine_has_unfinished_sends(driver->engine) ? LONGEST_SLEEP_WITH_BACKLOG : UINT64_MAX;
     enum weft_sleep_verdict verdict =
         weft_engine_prepare_sleep(driver->engine, WEFT_CALLER_HELPER, sleep);
     if (verdict == WEFT_SLEEP_READY && !sleep->is_under_way && may_be_back_soon(driver, pace)) {
@@ -100,7 +100,7 @@ static void take_over(struct weft_driver *driver, struct pace *pace, struct weft
 
 static bool has_duty(const struct weft_driver *driver)
 {
-    return driver->helper.serves_network || weft_engine_has_backlog(driver->engine);
+    return driver->helper.serves_network || weft_engine_has_unfinished_sends(driver->engine);
 }
 
 /* Decides what to sleep on next. Off duty, it must not look at the engine at all. */
@@ -123,7 +123,7 @@ static void look(struct weft_driver *driver, struct pace *pace, struct weft_slee
     if (is_needed) {
         weft_engine_flush(driver->engine);
     }
-    /* A program that has had a backlog since the last tick will soon have another. */
+    /* A program that has had an unfinished send since the last tick will soon have another. */
     driver->helper.is_ticking = is_needed ? driver->sleepers.long_waits == 0 : program_is_active;
     if (!driver->helper.is_ticking) {
         sleep->timeout = UINT64_MAX;
@@ -165,7 +165,7 @@ static bool start(struct weft_driver *driver, struct weft_error *error)
     return helper->running;
 }
 
-static WEFT_OUT_OF_LINE bool start_for_backlog(struct weft_driver *driver)
+static WEFT_OUT_OF_LINE bool start_for_unfinished_sends(struct weft_driver *driver)
 {
     struct weft_error error;
     driver->helper.is_allowed = start(driver, &error);
@@ -178,8 +178,8 @@ static WEFT_OUT_OF_LINE bool start_for_backlog(struct weft_driver *driver)
 void weft_helper_attend(struct weft_driver *driver)
 {
     struct weft_helper *helper = &driver->helper;
-    helper->is_on_duty =
-        has_duty(driver) && helper->is_allowed && (helper->running || start_for_backlog(driver));
+    helper->is_on_duty = has_duty(driver) && helper->is_allowed &&
+                         (helper->running || start_for_unfinished_sends(driver));
     if (!helper->is_on_duty) {
         if (!driver->setup.multithreaded) {
             driver->locking = false;

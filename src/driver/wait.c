@@ -168,18 +168,18 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
     struct wait wait = {
         .driver = driver, .awaited = awaited, .is_over = is_over, .argument = argument};
     /* Others are polled in every turn if the wait depends on them, or a peer may. */
-    bool is_alone = awaited == WEFT_AWAIT_OURS && driver->setup.others_allow_sleep();
-    bool relieves =
+    bool needs_only_weft = awaited == WEFT_AWAIT_OURS && driver->setup.others_allow_sleep();
+    bool takes_over_from_helper =
         driver->locking && !driver->setup.multithreaded && !driver->helper.serves_network;
-    if (WEFT_UNLIKELY(relieves)) {
+    if (WEFT_UNLIKELY(takes_over_from_helper)) {
         weft_helper_relieve(driver);
     }
     for (unsigned polls = 1; !is_over(argument); polls++) {
         bool is_slow = wait.is_sleepy || weft_is_crowded(&driver->crowding);
-        bool worked = weft_driver_progress(driver, is_slow || !is_alone ? WEFT_CALLER_BLOCKED
-                                                                        : WEFT_CALLER_SPINNING);
+        bool worked = weft_driver_progress(
+            driver, is_slow || !needs_only_weft ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
         bool round_is_over = polls % POLLS_PER_ROUND == 0;
-        if (round_is_over || wait.is_sleepy || !is_alone) {
+        if (round_is_over || wait.is_sleepy || !needs_only_weft) {
             worked |= poll_others(&wait);
         }
         if (is_slow && !worked && !wait.is_sleepy && weft_try_untimed_yield(&driver->crowding)) {
@@ -192,7 +192,7 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         }
     }
     set_long(&wait, false);
-    if (WEFT_UNLIKELY(relieves)) {
+    if (WEFT_UNLIKELY(takes_over_from_helper)) {
         weft_helper_recall(driver);
     }
 }

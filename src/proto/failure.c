@@ -79,7 +79,7 @@ WEFT_OUT_OF_LINE void weft_abandon_everything(struct weft_engine *engine)
         return;
     }
     engine->abandoned = true;
-    engine->backlog = 0;
+    engine->unfinished_sends = 0;
     weft_close_lanes(engine);
     WEFT_LIST_FOR_EACH (entry, &engine->peers) {
         struct weft_peer *peer = WEFT_CONTAINER(entry, struct weft_peer, entry);

@@ -139,7 +139,7 @@ static bool step(struct weft_engine *engine, enum weft_caller caller)
 static bool may_step_again(const struct weft_engine *engine)
 {
     return engine->events_left > 0 && !engine->failed &&
-           (engine->posted_receives != 0 || engine->backlog != 0 ||
+           (engine->posted_receives != 0 || engine->unfinished_sends != 0 ||
             !weft_list_is_empty(&engine->open_receives));
 }
 
@@ -184,12 +184,12 @@ bool weft_engine_progress(struct weft_engine *engine, enum weft_caller caller)
     return worked;
 }
 
-bool weft_engine_has_backlog(const struct weft_engine *engine)
+bool weft_engine_has_unfinished_sends(const struct weft_engine *engine)
 {
-    return engine->backlog != 0;
+    return engine->unfinished_sends != 0;
 }
 
-void weft_engine_defer(struct weft_engine *engine, struct weft_operation *operation)
+void weft_engine_complete_later(struct weft_engine *engine, struct weft_operation *operation)
 {
     weft_complete(engine, operation);
 }
@@ -248,13 +248,15 @@ enum weft_sleep_verdict weft_engine_prepare_sleep(struct weft_engine *engine,
         return WEFT_SLEEP_NOT_YET;
     }
     weft_engine_flush(engine);
-    sleep->is_under_way = engine->backlog != 0 || !weft_list_is_empty(&engine->open_receives);
+    sleep->is_under_way =
+        engine->unfinished_sends != 0 || !weft_list_is_empty(&engine->open_receives);
     enum weft_sleep_verdict verdict = WEFT_SLEEP_READY;
     for (int index = 0; index < engine->lane_count; index++) {
         struct weft_lane *lane = engine->lanes[index];
-        /* The doorbell of shared memory interrupts the computation, so only a backlog earns that.
+        /* The doorbell of shared memory interrupts the computation, so only unfinished sends earn
+         * that.
          */
-        if (lane->is_network || caller != WEFT_CALLER_HELPER || engine->backlog != 0) {
+        if (lane->is_network || caller != WEFT_CALLER_HELPER || engine->unfinished_sends != 0) {
             verdict = weft_max(verdict, lane->operations.prepare_sleep(lane, sleep));
         }
     }

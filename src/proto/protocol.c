@@ -39,7 +39,7 @@ bool weft_protocol_choose(struct weft_engine *engine, struct weft_send *send)
     if ((send->synchronous || !is_eager(send)) && !expect_answer(engine, send)) {
         return false;
     }
-    send->opening = is_eager(send) ? WEFT_PACKET_FIRST : WEFT_PACKET_RTS;
+    send->first_packet = is_eager(send) ? WEFT_PACKET_FIRST : WEFT_PACKET_RTS;
     send->pushed = is_eager(send) ? send->buffer.length : 0;
     offer_the_rest(send);
     return true;
@@ -47,7 +47,7 @@ bool weft_protocol_choose(struct weft_engine *engine, struct weft_send *send)
 
 bool weft_protocol_lacks_credit(const struct weft_send *send)
 {
-    return send->state == WEFT_SEND_QUEUED && send->opening == WEFT_PACKET_FIRST &&
+    return send->state == WEFT_SEND_QUEUED && send->first_packet == WEFT_PACKET_FIRST &&
            send->peer->credit < weft_credit_needed(send->peer, send->buffer.length, send->pushed);
 }
 
@@ -58,7 +58,7 @@ bool weft_protocol_may_defer(const struct weft_send *send)
     if (weft_protocol_lacks_credit(send)) {
         return true;
     }
-    return send->opening == WEFT_PACKET_FIRST && !send->peer->link->lane->is_network &&
+    return send->first_packet == WEFT_PACKET_FIRST && !send->peer->link->lane->is_network &&
            send->buffer.length - send->sent > send->peer->buffered_limit &&
            !(send->blocking && is_alone_in_backlog(send)) &&
            !(send->synchronous && send->state == WEFT_SEND_PUSHING);
@@ -75,9 +75,9 @@ bool weft_protocol_defer(struct weft_engine *engine, struct weft_send *send)
     }
     send->pushed = send->sent;
     if (send->state == WEFT_SEND_PUSHING) {
-        send->opening = WEFT_PACKET_CUT;
+        send->first_packet = WEFT_PACKET_CUT;
     } else {
-        send->opening = send->synchronous ? WEFT_PACKET_RTS : WEFT_PACKET_DEFERRED;
+        send->first_packet = send->synchronous ? WEFT_PACKET_RTS : WEFT_PACKET_DEFERRED;
     }
     /* A packet carries a short payload for less than a get costs. */
     if (send->buffer.length > peer->buffered_limit) {

@@ -17,7 +17,7 @@ static bool send_packet(struct weft_engine *engine, struct weft_peer *peer,
                                            engine->urgency[false])) {
         return false;
     }
-    weft_granted(peer);
+    weft_note_grant_sent(peer);
     return true;
 }
 
@@ -42,7 +42,7 @@ void weft_reply_cts(struct weft_engine *engine, struct weft_peer *peer, uint64_t
     reply->send_handle = send_handle;
     reply->cts = cts;
     weft_list_append(&peer->replies, &reply->entry);
-    engine->backlog++;
+    engine->unfinished_sends++;
     weft_mark_busy(engine, peer);
 }
 
@@ -56,7 +56,7 @@ bool weft_reply_pump(struct weft_engine *engine, struct weft_peer *peer)
         }
         weft_list_remove(entry);
         free(reply);
-        engine->backlog--;
+        engine->unfinished_sends--;
         sent = true;
     }
     if (weft_credit_grant_is_due(peer) &&

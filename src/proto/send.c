@@ -21,7 +21,7 @@ static void count_sent(struct weft_engine *engine, enum weft_lane_kind kind, siz
 static void pay(struct weft_peer *peer, size_t pushed)
 {
     peer->credit -= (int64_t)(pushed + WEFT_ENVELOPE_COST);
-    weft_granted(peer);
+    weft_note_grant_sent(peer);
 }
 
 static WEFT_FLAT WEFT_OUT_OF_LINE bool send_to_self(struct weft_engine *engine,
@@ -67,7 +67,7 @@ static void move_to(struct weft_send *send, enum weft_send_state state, struct w
 
 static void end(struct weft_engine *engine, struct weft_send *send)
 {
-    engine->backlog -= !send->blocking;
+    engine->unfinished_sends -= !send->blocking;
     move_to(send, WEFT_SEND_ENDED, &engine->completed);
 }
 
@@ -112,7 +112,7 @@ static enum weft_write_result write_packet(struct weft_send *send, struct weft_h
     if (result >= WEFT_WRITE_COPIED) {
         send->sent += payload.length;
         send->zero_copies += result == WEFT_WRITE_ZERO_COPY;
-        weft_granted(send->peer);
+        weft_note_grant_sent(send->peer);
     }
     return result;
 }
@@ -158,7 +158,7 @@ static bool push_first(struct weft_engine *engine, struct weft_send *send)
 
 static bool lacks_rts_credit(const struct weft_send *send)
 {
-    return (send->opening == WEFT_PACKET_RTS || send->opening == WEFT_PACKET_DEFERRED) &&
+    return (send->first_packet == WEFT_PACKET_RTS || send->first_packet == WEFT_PACKET_DEFERRED) &&
            send->peer->rts_credit == 0;
 }
 
@@ -169,18 +169,18 @@ static bool push_rts(struct weft_engine *engine, struct weft_send *send)
     struct weft_rts rts = {send->buffer.length, send->handle, send->remote_key, 0};
     if (lacks_rts_credit(send) ||
         !peer->link->lane->operations.send(
-            peer->link, weft_envelope_header(peer, send->opening, send->envelope), &rts,
+            peer->link, weft_envelope_header(peer, send->first_packet, send->envelope), &rts,
             WEFT_RTS_LENGTH, engine->urgency[send->blocking])) {
         return false;
     }
-    peer->rts_credit -= send->opening != WEFT_PACKET_CUT;
-    weft_granted(peer);
+    peer->rts_credit -= send->first_packet != WEFT_PACKET_CUT;
+    weft_note_grant_sent(peer);
     return true;
 }
 
 static bool push_packet(struct weft_engine *engine, struct weft_send *send)
 {
-    if (send->opening != WEFT_PACKET_FIRST) {
+    if (send->first_packet != WEFT_PACKET_FIRST) {
         return push_rts(engine, send);
     }
     return send->state == WEFT_SEND_QUEUED
@@ -203,7 +203,7 @@ static bool push_one(struct weft_engine *engine, struct weft_peer *peer, bool is
     }
     struct weft_send *send = first_send(&peer->backlog);
     size_t before = send->sent;
-    if ((send->opening == 0 && !weft_protocol_choose(engine, send)) ||
+    if ((send->first_packet == 0 && !weft_protocol_choose(engine, send)) ||
         (WEFT_UNLIKELY(should_defer(send, is_overdue)) && !weft_protocol_defer(engine, send)) ||
         !push_packet(engine, send)) {
         return false;
@@ -308,7 +308,7 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
 {
     send->operation.outcome = WEFT_SUCCEEDED;
     send->state = WEFT_SEND_QUEUED;
-    send->opening = 0;
+    send->first_packet = 0;
     send->peer = peer;
     send->sent = 0;
     send->accepted = 0;
@@ -328,7 +328,7 @@ bool weft_engine_send(struct weft_engine *engine, struct weft_peer *peer, struct
     count_sent(engine, peer->link->lane->kind, length);
     engine->counters->credit_stalls += length <= peer->link->lane->eager_limit &&
                                        peer->credit < weft_credit_needed(peer, length, length);
-    engine->backlog += !send->blocking;
+    engine->unfinished_sends += !send->blocking;
     bool is_first = weft_list_is_empty(&peer->backlog);
     weft_list_append(&peer->backlog, &send->operation.link);
     /* If earlier sends are blocked, trying the lane again now would only slow its reader. */

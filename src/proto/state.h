@@ -95,8 +95,8 @@ struct weft_engine {
     int lane_count;
     int next_lane;
     int event_count;
-    int events_left; /* in the present progress call */
-    size_t backlog;  /* open nonblocking sends to other processes, and queued replies */
+    int events_left;         /* in the present progress call */
+    size_t unfinished_sends; /* open nonblocking sends to other processes, and queued replies */
     unsigned quiet_network_polls;
     unsigned local_link_count;
     enum weft_urgency urgency[2]; /* indexed by whether the send is blocking */
@@ -250,7 +250,8 @@ static inline void weft_credit_charge(struct weft_engine *engine, struct weft_pe
     }
 }
 
-/* A header that carries whatever credit the peer is owed. If it is sent, call weft_granted. */
+/* A header that carries whatever credit the peer is owed. If it is sent, call weft_note_grant_sent.
+ */
 static inline struct weft_header weft_header_for(const struct weft_peer *peer,
                                                  enum weft_packet_kind kind, uint64_t handle)
 {
@@ -268,7 +269,7 @@ static inline struct weft_header weft_envelope_header(const struct weft_peer *pe
                                 .tag = envelope.tag};
 }
 
-static inline void weft_granted(struct weft_peer *peer)
+static inline void weft_note_grant_sent(struct weft_peer *peer)
 {
     peer->unsent_grant = 0;
 }

@@ -234,7 +234,7 @@ static bool wait_once(struct sim_rank *rank)
     rank->asleep_until = 0;
     enum weft_caller caller = caller_for(rank);
     if (caller == WEFT_CALLER_HELPER && !sim.plan.helper &&
-        !weft_engine_has_backlog(rank->engine)) {
+        !weft_engine_has_unfinished_sends(rank->engine)) {
         return false;
     }
     if (sim_progress(rank, caller)) {

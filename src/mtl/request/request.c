@@ -141,7 +141,7 @@ static inline void activate(struct weft_request *request, bool threaded)
 static WEFT_OUT_OF_LINE void complete_later(struct weft_request *request)
 {
     weft_driver_enter(&weft.driver);
-    weft_engine_defer(weft.driver.engine, &request->operation);
+    weft_engine_complete_later(weft.driver.engine, &request->operation);
     weft_driver_leave(&weft.driver);
 }
 
