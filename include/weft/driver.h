@@ -60,6 +60,10 @@ struct weft_crowding {
     _Atomic uint64_t looked_at;      /* when a spinning thread last thought of yielding */
     _Atomic unsigned spin_activity;  /* the driver's, at that time */
     _Atomic unsigned fruitless_spin; /* time spent spinning since that changed */
+    _Atomic unsigned spin_successes; /* of recent short spins */
+    _Atomic unsigned waits;
+    _Atomic pthread_t first_waiter;
+    atomic_bool has_other_waiters;
 };
 
 /* The fields are the driver's own; they stand here for the inline functions. */

@@ -28,6 +28,12 @@
 /* A longer time between two looks was not spent spinning. */
 #define LONGEST_LOOK_INTERVAL (100 * WEFT_MICROSECOND)
 
+/* Threads that share a core gain from a short spin before they yield, if the peer's thread happens
+ * to be running too: without it, latency with two threads a rank is 20 times as high. It is tried
+ * for as long as it has been succeeding, and otherwise once in so many waits. */
+#define MOST_SPIN_SUCCESSES 3
+#define WAITS_BETWEEN_SHORT_SPINS 16
+
 static void set(_Atomic unsigned *hint, unsigned value)
 {
     atomic_store_explicit(hint, value, memory_order_relaxed);
@@ -127,4 +133,33 @@ bool weft_try_untimed_yield(struct weft_crowding *crowding)
     set(&crowding->yields_left, left - 1);
     sched_yield();
     return true;
+}
+
+/* Many programs ask for threads, as mpi4py does, and then call MPI from one. */
+static bool has_several_waiters(struct weft_crowding *crowding)
+{
+    pthread_t first = atomic_load_explicit(&crowding->first_waiter, memory_order_relaxed);
+    if (first == 0) {
+        atomic_store_explicit(&crowding->first_waiter, pthread_self(), memory_order_relaxed);
+    } else if (!pthread_equal(first, pthread_self())) {
+        atomic_store_explicit(&crowding->has_other_waiters, true, memory_order_relaxed);
+    }
+    return atomic_load_explicit(&crowding->has_other_waiters, memory_order_relaxed);
+}
+
+bool weft_should_try_short_spin(struct weft_crowding *crowding)
+{
+    if (!has_several_waiters(crowding)) {
+        return false;
+    }
+    weft_hint_bump(&crowding->waits);
+    return weft_hint_read(&crowding->spin_successes) != 0 ||
+           weft_hint_read(&crowding->waits) % WAITS_BETWEEN_SHORT_SPINS == 0;
+}
+
+void weft_record_short_spin(struct weft_crowding *crowding, bool succeeded)
+{
+    unsigned successes = weft_hint_read(&crowding->spin_successes);
+    set(&crowding->spin_successes,
+        succeeded ? weft_min(successes + 1, MOST_SPIN_SUCCESSES) : successes / 2);
 }

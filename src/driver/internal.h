@@ -27,6 +27,8 @@ uint64_t weft_time_since_look(struct weft_crowding *crowding, uint64_t now);
 void weft_yield_unless_suspended(struct weft_driver *driver, uint64_t now, uint64_t since_look);
 /* Yields with no look at the clock, unless a look is due. */
 bool weft_try_untimed_yield(struct weft_crowding *crowding);
+bool weft_should_try_short_spin(struct weft_crowding *crowding);
+void weft_record_short_spin(struct weft_crowding *crowding, bool succeeded);
 
 /* helper.c. The first two need the lock. */
 void weft_helper_attend(struct weft_driver *driver);

@@ -8,6 +8,8 @@
 /* A spinner yields at this interval, to find out whether the core is crowded. Where it is, it
  * yields after every empty poll. */
 #define YIELD_INTERVAL (20 * WEFT_MICROSECOND)
+/* Enough for the peer to switch to the thread that answers. */
+#define SHORT_SPIN_POLLS 48
 /* A caller that only polls yields less readily, and never if its polls are further apart than this:
  * it then has work of its own. */
 #define POLLS_BEFORE_YIELD 1024
@@ -162,6 +164,24 @@ static bool poll_others(struct wait *wait)
     return activity != weft_driver_activity(driver) || wait->is_over(wait->argument);
 }
 
+/* Returns whether the wait is over. */
+static WEFT_OUT_OF_LINE bool try_short_spin(struct wait *wait)
+{
+    struct weft_driver *driver = wait->driver;
+    if (!weft_should_try_short_spin(&driver->crowding)) {
+        return false;
+    }
+    int polls = 0;
+    for (; polls < SHORT_SPIN_POLLS && !wait->is_over(wait->argument); polls++) {
+        weft_driver_progress(driver, polls == 0 ? WEFT_CALLER_BLOCKED : WEFT_CALLER_SPINNING);
+    }
+    /* What the first poll finds was there already, so it does not show that spinning helps. */
+    if (polls > 1) {
+        weft_record_short_spin(&driver->crowding, polls < SHORT_SPIN_POLLS);
+    }
+    return polls < SHORT_SPIN_POLLS;
+}
+
 void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
                       bool (*is_over)(void *), void *argument)
 {
@@ -169,6 +189,10 @@ void weft_driver_wait(struct weft_driver *driver, enum weft_awaited awaited,
         .driver = driver, .awaited = awaited, .is_over = is_over, .argument = argument};
     /* Others are polled in every turn if the wait depends on them, or a peer may. */
     bool needs_only_weft = awaited == WEFT_AWAIT_OURS && driver->setup.others_allow_sleep();
+    if (WEFT_UNLIKELY(weft_is_crowded(&driver->crowding)) && needs_only_weft &&
+        driver->setup.multithreaded && try_short_spin(&wait)) {
+        return;
+    }
     bool takes_over_from_helper =
         driver->locking && !driver->setup.multithreaded && !driver->helper.serves_network;
     if (WEFT_UNLIKELY(takes_over_from_helper)) {
