@@ -111,11 +111,11 @@ lost_tail_and_reconnection() {
 }
 check lost_tail_and_reconnection --hosts 2 lost_tail_and_reconnection
 
-# Long before connect_timeout.
+# Long before connect_timeout. The send itself fails if earlier traffic has met the reset already.
 reset_for_good() {
     TIMEOUT=300 cut_with 8 rail0 'reject with tcp reset'
     expect_loss rail0
-    expect_text out 'it could not be made again'
+    expect_text out 'it could not be made again|Connection reset by peer'
 }
 check reset_for_good --hosts 2 reset_for_good
 
